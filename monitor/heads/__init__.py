@@ -1,0 +1,1 @@
+"""Heads turn a vector of features into a score or a level."""

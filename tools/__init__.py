@@ -1,0 +1,1 @@
+"""Offline tools: corpora, training, evaluation and benchmarks."""
