@@ -1,0 +1,84 @@
+"""Finds a corpus's files, however deep its archive unpacked and whatever the audio's format."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from pathlib import Path
+
+from escalation_monitor.errors import DataError
+
+# Best first: where a corpus ships two formats of one clip, the lossless one is used.
+AUDIO_SUFFIXES = (
+    *(".wav", ".flac", ".aiff", ".aif", ".caf", ".au", ".sph", ".opus", ".ogg", ".oga", ".m4a"),
+    *(".aac", ".mp3", ".wma", ".amr", ".3gp", ".webm", ".mkv", ".mp4", ".mov", ".avi", ".flv"),
+)
+
+
+def fold(name: str) -> str:
+    """A name as Windows and macOS compare it."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def walk(folder: Path) -> list[Path]:
+    """Every file below ``folder`` but hidden ones, such as the "._" twins that macOS leaves."""
+    found: list[Path] = []
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
+        folders[:] = [] if real in seen else sorted(f for f in folders if not f.startswith("."))
+        if real not in seen:
+            found += (Path(parent, name) for name in names if not name.startswith("."))
+        seen.add(real)
+    return sorted(found)
+
+
+def audio_files(folder: Path) -> list[Path]:
+    return [path for path in walk(folder) if path.suffix.lower() in AUDIO_SUFFIXES]
+
+
+def audio_by_stem(folder: Path) -> dict[str, Path]:
+    """One file for each name, for corpora whose names are unique."""
+    ranked = sorted(audio_files(folder), key=lambda p: -AUDIO_SUFFIXES.index(p.suffix.lower()))
+    return dict(sorted({path.stem: path for path in ranked}.items()))
+
+
+def find_file(folder: Path, name: str) -> Path | None:
+    found = [path for path in walk(folder) if fold(path.name) == fold(name)]
+    return min(found, key=lambda path: len(path.parts), default=None)
+
+
+def need_file(folder: Path, name: str) -> Path:
+    if (path := find_file(folder, name)) is None:
+        raise DataError(f"{folder} has no {name} (see docs/corpora.md for the layout)")
+    return path
+
+
+class Locator:
+    """Finds the audio that a sheet names, with or without its folders and extension."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._by_name: dict[str, list[Path]] | None = None
+
+    def locate(self, name: str) -> Path:
+        """The file, or where it should have been. ValueError if several would fit."""
+        typed = Path(name.replace("\\", "/"))
+        expected = Path(os.path.normpath(self._folder / typed))
+        if typed.is_absolute() or os.path.isfile(expected):  # noqa: PTH113 (never raises)
+            return expected
+        if self._by_name is None:
+            self._by_name = defaultdict(list)
+            for path in audio_files(self._folder):
+                for key in (path.name, path.stem):
+                    self._by_name[fold(key)].append(path)
+        # A namesake in another folder is another recording, unless a drive letter shows that
+        # the folders are those of another computer.
+        tail = () if ":" in typed.parts[0] else [fold(part) for part in typed.parent.parts[::-1]]
+        fits = [
+            path
+            for path in self._by_name[fold(typed.name)]
+            if [fold(part) for part in path.parent.parts[::-1]][: len(tail)] == list(tail)
+        ]
+        if len(fits) > 1:
+            raise ValueError(f"{name!r} could be {fits[0]} or {fits[1]}; give its full name")
+        return fits[0] if fits else expected
