@@ -1,0 +1,1 @@
+"""The speech encoder: its network, its fine-tuning and its export. Needs torch."""

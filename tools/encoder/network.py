@@ -1,0 +1,127 @@
+"""The first layers of Whisper's encoder, fed one second at a time."""
+
+import numpy as np
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+from torch import Tensor, nn
+from torch.nn import functional
+
+from escalation_monitor.audio import RATE
+
+FFT_SAMPLES, STEP_SAMPLES, BANDS, HEAD_WIDTH = 400, 160, 80, 64
+FRAMES = 50
+"""The network's frames in a second."""
+
+
+def mel_filters() -> Tensor:
+    """Slaney's triangles of equal area, shaped (bins, bands), as Whisper was trained with."""
+    mels = np.linspace(0, 15 + 27 * np.log(RATE / 2000) / np.log(6.4), BANDS + 2)
+    edges = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
+    bins = np.fft.rfftfreq(FFT_SAMPLES, 1 / RATE)
+    corners = np.lib.stride_tricks.sliding_window_view(edges, 3)
+    filters = [np.interp(bins, three, [0, 2 / (three[2] - three[0]), 0]) for three in corners]
+    return torch.tensor(np.array(filters).T, dtype=torch.float32)
+
+
+class Spectrogram(nn.Module):
+    """Whisper's log-mel input, with each second brought to one loudness so that gain is moot."""
+
+    waves: Tensor
+    filters: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        # onnxruntime's own transform is slow for this length; a convolution is not.
+        waves = torch.view_as_real(torch.fft.rfft(torch.diag(torch.hann_window(FFT_SAMPLES))))
+        self.register_buffer("waves", waves.permute(2, 1, 0).reshape(-1, 1, FFT_SAMPLES).clone())
+        self.register_buffer("filters", mel_filters().T.contiguous())
+
+    def forward(self, audio: Tensor) -> Tensor:
+        audio = audio - audio.mean(1, keepdim=True)
+        audio = 0.05 * audio / (audio.square().mean(1, keepdim=True).sqrt() + 1e-7)
+        margin = (FFT_SAMPLES - STEP_SAMPLES) // 2
+        padded = functional.pad(audio[:, None], (margin, margin), "reflect")
+        real, imaginary = functional.conv1d(padded, self.waves, stride=STEP_SAMPLES).chunk(2, 1)
+        logs = (self.filters @ (real.square() + imaginary.square())).clamp(min=1e-10).log10()
+        return torch.maximum(logs, logs.amax((1, 2), keepdim=True) - 8) / 4 + 1
+
+
+class Layer(nn.Module):
+    """One transformer layer. The attribute names are those of the published weights."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.self_attn_layer_norm = nn.LayerNorm(width)
+        self.final_layer_norm = nn.LayerNorm(width)
+        self.self_attn = nn.ModuleDict(
+            {f"{n}_proj": nn.Linear(width, width, bias=n != "k") for n in ("q", "k", "v", "out")}
+        )
+        self.fc1 = nn.Linear(width, 4 * width)
+        self.fc2 = nn.Linear(4 * width, width)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        normed = self.self_attn_layer_norm(frames)
+        query, key, value = (
+            self.self_attn[f"{n}_proj"](normed).unflatten(2, (-1, HEAD_WIDTH)).transpose(1, 2)
+            for n in "qkv"
+        )
+        attended = functional.scaled_dot_product_attention(query, key, value)
+        frames = frames + self.self_attn["out_proj"](attended.transpose(1, 2).flatten(2))
+        change: Tensor = self.fc2(functional.gelu(self.fc1(self.final_layer_norm(frames))))
+        return frames + change
+
+
+class Whisper(nn.Module):
+    """Spectrograms (seconds, bands, 100) to frames (seconds, 50, width), with published weights."""
+
+    positions: Tensor
+
+    def __init__(self, repository: str, layers: int) -> None:
+        super().__init__()
+        with safe_open(hf_hub_download(repository, "model.safetensors"), "pt") as file:
+            positions = file.get_tensor("model.encoder.embed_positions.weight")[:FRAMES].float()
+            self.width = positions.shape[1]
+            self.conv1 = nn.Conv1d(BANDS, self.width, 3, padding=1)
+            self.conv2 = nn.Conv1d(self.width, self.width, 3, stride=2, padding=1)
+            self.layers = nn.Sequential(*(Layer(self.width) for _ in range(layers)))
+            self.load_state_dict(
+                {name: file.get_tensor(f"model.encoder.{name}") for name in self.state_dict()}
+            )
+        self.register_buffer("positions", positions.clone())
+
+    def forward(self, spectrogram: Tensor) -> Tensor:
+        frames = functional.gelu(self.conv2(functional.gelu(self.conv1(spectrogram))))
+        encoded: Tensor = self.layers(frames.transpose(1, 2) + self.positions)
+        return encoded
+
+
+class Network(nn.Module):
+    """Seconds of audio to the moments that ``frontends.encoder`` pools.
+
+    With ``units``, two new layers follow Whisper's: a narrower description of each frame, and a
+    judge of whether it is speech. Without, every frame counts as it is.
+    """
+
+    def __init__(self, repository: str, layers: int, units: int | None = None) -> None:
+        super().__init__()
+        self.spectrogram = Spectrogram()
+        self.whisper = Whisper(repository, layers)
+        self.top = None
+        if units:
+            width = self.whisper.width
+            self.top = nn.Sequential(
+                nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, 1 + units)
+            )
+
+    def describe(self, spectrogram: Tensor) -> tuple[Tensor, Tensor]:
+        """Each frame's probability of speech (seconds, 50, 1), and its description."""
+        frames = self.whisper(spectrogram)
+        if self.top is None:
+            return torch.ones_like(frames[..., :1]), frames
+        frames = self.top(frames)
+        return frames[..., :1].sigmoid(), frames[..., 1:]
+
+    def forward(self, audio: Tensor) -> Tensor:
+        speech, frames = self.describe(self.spectrogram(audio))
+        return torch.cat([speech, speech * frames, speech * frames.square()], 2).mean(1)

@@ -1,0 +1,1 @@
+"""From corpora of short utterances to a model for live sound."""
