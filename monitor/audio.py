@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 RATE = 16_000
 SOURCE_RATES = range(4_000, 768_001)
 CHANNEL_SWITCH_DB = 10
+FILE_OPTIONS = {
+    # A playlist dressed as a recording must not make FFmpeg open other files or addresses.
+    "protocol_whitelist": "none",
+    # Searching a WAV for hidden surround sound takes longer than reading a short one.
+    "max_probe_packets": "1",
+}
 
 Samples = NDArray[np.float32]
 """Audio, with full scale at 1. Mono at ``RATE`` unless a docstring says otherwise."""
@@ -24,7 +30,8 @@ Samples = NDArray[np.float32]
 
 def dbfs(samples: Samples) -> float:
     """RMS level in dB below full scale, ignoring any DC offset; -120 for silence."""
-    return float(20 * np.log10(max(samples.std(), 1e-6)))
+    with np.errstate(invalid="ignore", over="ignore"):
+        return float(20 * np.log10(np.maximum(samples.std(), 1e-6)))
 
 
 class Converter:
@@ -121,8 +128,7 @@ def stream_file(
             name = str(file)
             file = Path(file).open("rb")  # noqa: SIM115
         heard = 0
-        # A playlist dressed as a recording must not make FFmpeg open other files or addresses.
-        with file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+        with file, av.open(file, "r", options=FILE_OPTIONS) as container:
             if not container.streams.audio:
                 raise AudioError("it has no audio track")
             for block in convert_frames(container.decode(audio=0), channel=channel, block_s=1):

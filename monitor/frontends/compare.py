@@ -5,6 +5,7 @@ only the contours that the model reads.
 """
 
 import functools
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -60,9 +61,12 @@ def voicing_deltas(voicing: Rows) -> Rows:
     return (slopes / (10 + divisors.cumsum().reshape(voicing.shape))).astype(np.float32)
 
 
+def _reader(levels: Sequence[str]) -> dict[str, object]:
+    return {"reader.dmLevel": ";".join(f"is13_{level}" for level in levels)}
+
+
 def _sink(levels: Sequence[str], block: int) -> str:
-    reader = ";".join(f"is13_{level}" for level in levels)
-    return component("sink", "cExternalSink", {"reader.dmLevel": reader, "blocksize": block})
+    return component("sink", "cExternalSink", {**_reader(levels), "blocksize": block})
 
 
 class Compare:
@@ -74,15 +78,22 @@ class Compare:
 
     @functools.cached_property
     def names(self) -> list[str]:
-        with closing(self._clip_engine(RATE)) as engine:
+        with closing(self._clip_engine(RATE, _sink(FUNCTIONALS, 1))) as engine:
             return engine.names()
 
     def extract(self, clip: Samples) -> Vector:
         if len(clip) < SHORTEST_S * RATE:
             raise AudioError(f"ComParE needs {SHORTEST_S} s of audio, not {len(clip) / RATE:.3f} s")
-        with closing(self._clip_engine(len(clip))) as engine:
-            engine.write_audio(clip)
-            return engine.finish().ravel()
+        with tempfile.TemporaryDirectory() as folder:
+            # A file, because a sink with a callback spends 4 ms on looking up 6373 names.
+            path = Path(folder, "features")
+            dump = component("dump", "cDatadumpSink", {**_reader(FUNCTIONALS), "filename": path})
+            with closing(
+                self._clip_engine(len(clip), _sink(["functionalsF0"], 1) + dump)
+            ) as engine:
+                engine.write_audio(clip)
+                engine.finish()
+            return np.fromfile(path, np.float32)[2:]
 
     def stream(self, wanted: Wanted) -> "CompareStream":
         config = self._audio_config(4 * RATE) + _sink(list(LEVELS), 20)
@@ -101,9 +112,8 @@ class Compare:
         source |= {"blocksize": RATE, **ring(capacity)}
         return component("source", "cExternalAudioSource", source) + self._lld_config
 
-    def _clip_engine(self, length: int) -> Engine:
-        config = self._audio_config(length + RATE) + self._functionals_config
-        return Engine(config + _sink(FUNCTIONALS, 1), {})
+    def _clip_engine(self, length: int, sinks: str) -> Engine:
+        return Engine(self._audio_config(length + RATE) + self._functionals_config + sinks, {})
 
 
 class Summary:

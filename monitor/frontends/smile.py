@@ -108,11 +108,10 @@ class Engine:
         except queue.Empty:
             raise ModelError("openSMILE stopped answering") from None
 
-    def finish(self) -> Rows:
-        """Run on this thread to the end of the audio written, and give the sink's one block."""
+    def finish(self) -> None:
+        """Run on this thread to the end of the audio written."""
         self._api.external_audio_source_set_eoi("source")
         self._api.run()
-        return self._blocks.get_nowait()
 
     def close(self) -> None:
         if self._thread is not None:

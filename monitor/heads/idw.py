@@ -1,7 +1,11 @@
 """Inverse distance weighting, as Gosztolya (2015) applies it to conflict."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
+
+from escalation_monitor.manifest import IdwSettings
 
 Matrix = NDArray[np.floating]
 
@@ -38,3 +42,22 @@ def interpolate(
     if lone.any():
         weights = np.where(lone, gaps == nearest, weights)
     return np.asarray(weights @ scores / weights.sum(axis=1), np.float64)
+
+
+@dataclass(frozen=True)
+class Idw:
+    """A table of scored points, in the scaled features or in a ``projection`` of them."""
+
+    points: Matrix
+    scores: Matrix
+    settings: IdwSettings
+    projection: Matrix | None = None
+
+    def locate(self, scaled: Matrix) -> Matrix:
+        return scaled if self.projection is None else scaled @ self.projection
+
+    def score(self, gaps: Matrix) -> NDArray[np.float64]:
+        """The paper rescales a whole test set. A stream has none, so the rescaling is stored."""
+        settings = self.settings
+        means = interpolate(gaps, self.scores, power=settings.power, radius=settings.radius)
+        return (settings.gain * means + settings.offset).clip(settings.lowest, settings.highest)

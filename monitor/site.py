@@ -1,0 +1,117 @@
+"""What one room has taught the monitor: a shift of its thresholds, and points of its own.
+
+It lives in the state directory, beside the model and never in it.
+"""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from escalation_monitor.errors import ModelError
+from escalation_monitor.heads.idw import Matrix, distances, interpolate
+from escalation_monitor.manifest import CALM_SCORE, TOP_SCORE
+from escalation_monitor.model import Model
+
+FORMAT = 1
+EXPIRY_DAYS = 30
+POWER = 12.0
+
+
+class Evidence(msgspec.Struct):
+    """Where an alert's strongest windows lay: a few dozen numbers for each, and no audio."""
+
+    model: str
+    places: bytes
+
+
+class Lesson(msgspec.Struct):
+    """One marked alert."""
+
+    alert: str
+    real: bool
+    heard: float
+    """Unix time."""
+    places: bytes
+
+
+class Fitting(msgspec.Struct, kw_only=True):
+    """A site's file."""
+
+    format: int = FORMAT
+    model: str
+    shift: float = 0.0
+    lessons: list[Lesson] = []
+
+
+def pack_evidence(model: Model, places: Sequence[Matrix]) -> bytes:
+    packed = np.array(places, "<f2").tobytes()
+    return msgspec.msgpack.encode(Evidence(model.fingerprint, packed))
+
+
+def is_fresh(heard: float) -> bool:
+    return time.time() - heard < EXPIRY_DAYS * 86_400
+
+
+class Site:
+    def __init__(self, fitting: Fitting, model: Model) -> None:
+        self.shift = fitting.shift
+        self._table = model.views[0].idw
+        self.points: Matrix = np.empty((0, 0), np.float32)
+        self.real: NDArray[np.bool_] = np.empty(0, bool)
+        if self._table and fitting.lessons:
+            width = self._table.points.shape[1]
+            places = [np.frombuffer(x.places, "<f2").reshape(-1, width) for x in fitting.lessons]
+            self.points = np.concatenate(places, dtype=np.float32)
+            self.real = np.repeat([x.real for x in fitting.lessons], [len(p) for p in places])
+
+    def adjust(self, fused: Matrix, places: Matrix) -> Matrix:
+        """IDW over the model's points and the site's, the model's all voting for ``fused``."""
+        if not self._table or not len(self.points):
+            return fused
+        gaps = np.hstack([distances(places, self._table.points), distances(places, self.points)])
+        votes = np.zeros((gaps.shape[1], 2))
+        votes[-len(self.points) :] = np.column_stack([~self.real, self.real])
+        false, real = interpolate(gaps, votes, power=POWER).T
+        towards_calm = np.minimum(0, CALM_SCORE - fused)
+        adjusted: Matrix = fused + false * towards_calm + real * np.maximum(0, TOP_SCORE - fused)
+        return adjusted
+
+
+def site_path(state_dir: Path, source: str) -> Path:
+    # A source's name is the user's text, so it cannot be a file's name.
+    return state_dir / "sites" / f"{hashlib.sha256(source.encode()).hexdigest()[:16]}.json"
+
+
+def read_fitting(path: Path) -> Fitting | None:
+    """What is stored, less the lessons that have expired."""
+    try:
+        document = msgspec.json.decode(path.read_bytes())
+        if document["format"] > FORMAT:
+            raise ModelError(f"{path} was written by a later release: upgrade escalation-monitor")
+        fitting = msgspec.convert(document, Fitting)
+    except FileNotFoundError:
+        return None
+    except (msgspec.MsgspecError, KeyError, TypeError) as error:
+        raise ModelError(f"{path} is damaged ({error}): delete it and calibrate again") from error
+    if not all(is_fresh(lesson.heard) for lesson in fitting.lessons):
+        fitting.lessons = [lesson for lesson in fitting.lessons if is_fresh(lesson.heard)]
+        write_fitting(path, fitting)
+    return fitting
+
+
+def write_fitting(path: Path, fitting: Fitting) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".draft")
+    draft.write_bytes(msgspec.json.encode(fitting))
+    draft.replace(path)
+
+
+def load_site(state_dir: Path, source: str, model: Model) -> Site | None:
+    """None if the source has not been fitted to this model."""
+    fitting = read_fitting(site_path(state_dir, source))
+    return Site(fitting, model) if fitting and fitting.model == model.fingerprint else None

@@ -1,0 +1,66 @@
+"""One window of one front end's features, scored by its heads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from escalation_monitor.frontends import Vector
+from escalation_monitor.heads.idw import Idw, Matrix, distances
+from escalation_monitor.heads.scaling import Scaling
+from escalation_monitor.heads.svm import Svm
+from escalation_monitor.manifest import ViewSettings
+
+
+@dataclass(frozen=True)
+class Verdict:
+    report: dict[str, Any]
+    """Each head's own output, as a reading shows it."""
+    idw: float = 0.0
+    svm: float = 0.0
+    """How far from low the SVM finds the window."""
+    place: Matrix | None = None
+    """Where the window lies among IDW's points."""
+
+
+class View:
+    def __init__(self, settings: ViewSettings, folder: Path) -> None:
+        self.settings = settings
+        with np.load(folder / f"{settings.name}.npz") as file:
+            arrays = {name: file[name].astype(np.float32) for name in file.files}
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError(f"{settings.name}.npz holds values that are not finite")
+        self.scaling = Scaling(arrays["mean"], arrays["deviation"], settings.bound)
+        self.svm = settings.svm and Svm(folder / f"{settings.name}.onnx")
+        self.idw = settings.idw and Idw(
+            arrays["points"], arrays["scores"], settings.idw, arrays.get("projection")
+        )
+        self._speech = settings.features.index("speech") if settings.least_speech else None
+
+    def hears_speech(self, features: Vector) -> bool:
+        return self._speech is None or features[self._speech] >= self.settings.least_speech
+
+    def judge(self, features: Vector) -> Verdict:
+        scaled = self.scaling.apply(features[None])
+        report: dict[str, Any] = {}
+        idw, svm, place = 0.0, 0.0, None
+        if self.idw:
+            place = self.idw.locate(scaled)
+            idw = float(self.idw.score(distances(place, self.idw.points))[0])
+            report["idw"] = round(idw, 2)
+        if self.svm and self.settings.svm:
+            margins = self.svm.margins(scaled)[0].tolist()
+            if levels := self.settings.svm.levels:
+                svm = -margins[levels.index("low")]
+                report["svm"] = levels[margins.index(max(margins))]
+                report["margins"] = [round(margin, 3) for margin in margins]
+            else:
+                (svm,) = margins
+                report["svr"] = round(svm, 2)
+        return Verdict(report, idw, svm, place)
+
+    def weigh(self, verdict: Verdict) -> float:
+        """This view's part of the fused score."""
+        idw, svm = self.settings.idw, self.settings.svm
+        return (idw.weight * verdict.idw if idw else 0) + (svm.weight * verdict.svm if svm else 0)
