@@ -1,13 +1,14 @@
 """Corpora in their makers' layouts, and users' own, as lists of clips."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
 from escalation_tools.corpora import acted, challenges, own
 from escalation_tools.corpora.clips import LEVELS, Clip
+from escalation_tools.corpora.files import audio_files
 
-__all__ = ["KINDS", "LEVELS", "Clip", "read_corpus"]
+__all__ = ["KINDS", "LEVELS", "Clip", "read_corpus", "unused_audio"]
 
 KINDS: dict[str, Callable[[Path], list[Clip]]] = {
     "sspnet": challenges.read_sspnet,
@@ -31,3 +32,13 @@ def read_corpus(kind: str, folder: Path) -> list[Clip]:
     if not (clips := KINDS[kind](folder.resolve())):
         raise DataError(f"{folder} holds no clips in the {kind} layout (see docs/corpora.md)")
     return clips
+
+
+def unused_audio(kind: str, folder: Path, clips: Sequence[Clip]) -> list[str]:
+    """One line for each audio file that no clip came from, in that format or another."""
+    used = {clip.path.stem if kind != "folders" else clip.path for clip in clips}
+    return [
+        f"{path}: left out, since it has no label in the {kind} layout"
+        for path in ([] if kind == "sheet" else audio_files(folder.resolve()))
+        if path.stem not in used and path not in used
+    ]

@@ -41,6 +41,11 @@ class Clip:
             return ""
         return f"#{self.start or 0:.10g}-{'' if self.end is None else f'{self.end:.10g}'}"
 
+    @property
+    def key(self) -> tuple[Path, str]:
+        """Tells one stretch of audio from another."""
+        return self.path, self.span
+
     def value(self, column: str) -> str:
         """The text in one of its manifest's columns."""
         own = getattr(self, column) if column in self.__dataclass_fields__ else None

@@ -1,0 +1,1 @@
+"""Vectors for clips: extracted and cached, or read from files."""
