@@ -1,6 +1,8 @@
 # `make run` and `make test` install what they need: Debian's packages, and Python's into .venv.
 
 PYTHON ?= python3
+ROLE := device
+MODEL :=
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
@@ -36,10 +38,12 @@ lint: .venv/dev.done
 	ln -sfn ../../monitor .venv/typed/escalation_monitor
 	ln -sfn ../../tools .venv/typed/escalation_tools
 	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml \
-		escalation_monitor escalation_tools
+		escalation_monitor escalation_tools ../../systemd/install.py
 
+# Debian's own Python, because a service cannot see one that lies in a home folder.
 install: device-packages
-	$(if $(filter user,$(ARGS)),,$(SUDO)) $(PYTHON) systemd/install.py $(ARGS)
+	@$(if $(filter desktop,$(ROLE)),,$(SUDO)) /usr/bin/python3 systemd/install.py \
+		--role $(ROLE) $(MODEL:%=--model %)
 
 device-packages:
 	$(call apt_install,$(DEVICE_PACKAGES))
