@@ -1,0 +1,38 @@
+"""A recording, played in real time."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from escalation_monitor.audio import RATE, Samples, stream_file
+from escalation_monitor.config.settings import SourceSettings
+from escalation_monitor.errors import AudioError, ConfigError
+
+SHARED = False
+PATIENT = False
+BLOCK = RATE // 4
+
+
+def label(address: str) -> str:
+    return Path(address).stem
+
+
+def verify(rooms: Sequence[SourceSettings]) -> None:
+    try:
+        next(stream_file(rooms[0].input, channel=rooms[0].channel))
+    except AudioError as error:
+        raise ConfigError(str(error)) from error
+
+
+def stream(rooms: Sequence[SourceSettings]) -> Iterator[list[Samples]]:
+    (room,) = rooms
+    due = time.monotonic()
+    while True:
+        for samples in stream_file(room.input, channel=room.channel):
+            for start in range(0, len(samples), BLOCK):
+                block = samples[start : start + BLOCK]
+                due += len(block) / RATE
+                time.sleep(max(due - time.monotonic(), 0))
+                yield [block]
+        if not room.loop:
+            return
