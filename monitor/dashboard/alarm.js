@@ -78,7 +78,9 @@ export function soundAlarm() {
   }
   const unanswered = outstanding().filter(({ acknowledged }) => !acknowledged);
   const open = unanswered.filter(({ ended }) => !ended);
-  const fresh = announced ? unanswered.filter(({ id, level }) => announced.get(id) !== level) : open;
+  const fresh = announced
+    ? unanswered.filter(({ id, level }) => announced.get(id) !== level)
+    : open;
   announced = new Map(unanswered.map(({ id, level }) => [id, level]));
   if (fresh.length) {
     const more = fresh.length > 1 ? ` and ${fresh.length - 1} more` : "";

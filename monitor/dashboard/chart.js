@@ -43,7 +43,9 @@ export function drawChart(svg, { points, spans, from, to, origin, tickLabel, gap
   const least = ((to - from) * TICK_SPACING_PX) / (right - left);
   const step = TICK_STEPS_S.find((seconds) => seconds >= least) ?? TICK_STEPS_S.at(-1);
   for (let tick = Math.ceil((from - origin) / step) * step; origin + tick <= to; tick += step) {
-    parts.push(shape("text", { class: "middle", x: x(origin + tick), y: bottom + 18 }, tickLabel(tick)));
+    parts.push(
+      shape("text", { class: "middle", x: x(origin + tick), y: bottom + 18 }, tickLabel(tick)),
+    );
   }
 
   let labelledUpTo = 0;

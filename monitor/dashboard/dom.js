@@ -20,7 +20,13 @@ export function setTone(node, tone) {
 }
 
 export function setLines(parent, tag, lines) {
-  syncList(parent, lines, (line) => line, () => document.createElement(tag), setText);
+  syncList(
+    parent,
+    lines,
+    (line) => line,
+    () => document.createElement(tag),
+    setText,
+  );
 }
 
 // Gives `parent` one child for each item, in order, keeping the children that it already has.

@@ -1,6 +1,15 @@
 // The list of alerts, where each is acknowledged, marked and annotated.
 
-import { $, fromTemplate, setAttribute, setLines, setText, setTone, showError, syncList } from "./dom.js";
+import {
+  $,
+  fromTemplate,
+  setAttribute,
+  setLines,
+  setText,
+  setTone,
+  showError,
+  syncList,
+} from "./dom.js";
 import { canOperate, state } from "./state.js";
 import { LEVELS, count, duration, moment, sentence, signed, stateName, unixTime } from "./words.js";
 
@@ -8,7 +17,8 @@ const PAGE = 10;
 const DELIVERY_SIGNS = { delivered: "✓", failed: "✕" };
 
 function facts({ test, started, ended, reason, score, reminders }) {
-  if (test) return state.hello.outputs.length ? "Only a test" : "Only a test · No outputs are set up";
+  if (test)
+    return state.hello.outputs.length ? "Only a test" : "Only a test · No outputs are set up";
   const length = duration((ended ? unixTime(ended) : state.now) - unixTime(started));
   return sentence(
     ended ? `Lasted ${length}` : `Going on for ${length}`,
@@ -19,8 +29,10 @@ function facts({ test, started, ended, reason, score, reminders }) {
 }
 
 function deliveryLines({ deliveries }) {
-  return Object.entries(deliveries).map(([output, { state: progress, detail }]) =>
-    `${DELIVERY_SIGNS[progress] ?? "…"} ${output}: ${progress}${detail ? ` (${detail})` : ""}`);
+  return Object.entries(deliveries).map(
+    ([output, { state: progress, detail }]) =>
+      `${DELIVERY_SIGNS[progress] ?? "…"} ${output}: ${progress}${detail ? ` (${detail})` : ""}`,
+  );
 }
 
 function update(card, incident) {
@@ -35,7 +47,8 @@ function update(card, incident) {
 
   const button = $(".acknowledge", card);
   const answer = $(".answer", card);
-  const answered = acknowledged && `✓ ${by || "Acknowledged"}, ${moment(unixTime(acknowledged), state.now)}`;
+  const answered =
+    acknowledged && `✓ ${by || "Acknowledged"}, ${moment(unixTime(acknowledged), state.now)}`;
   setText(answer, answered || (canOperate() || test ? "" : "Not acknowledged"));
   if (acknowledged && document.activeElement === button) answer.focus();
   button.hidden = Boolean(acknowledged) || Boolean(test && ended);
@@ -88,7 +101,9 @@ export function incidentsView(link, acknowledge, redraw) {
     const save = () => {
       const text = note.value;
       if (!note.unsaved) return;
-      link.command("note", { id, note: text }).then(() => (note.unsaved = note.value !== text), showError);
+      link
+        .command("note", { id, note: text })
+        .then(() => (note.unsaved = note.value !== text), showError);
     };
     note.maxLength = state.hello.limits.note_chars;
     note.oninput = () => (note.unsaved = true);
@@ -102,8 +117,12 @@ export function incidentsView(link, acknowledge, redraw) {
       (a, b) => !b.ended - !a.ended || unixTime(b.started) - unixTime(a.started),
     );
     const list = $("#alerts ol");
-    const editing = [...list.children].filter((card) => $(".note", card).unsaved).map(({ key }) => key);
-    const listed = all.filter(({ id, ended }, index) => index < shown || !ended || editing.includes(id));
+    const editing = [...list.children]
+      .filter((card) => $(".note", card).unsaved)
+      .map(({ key }) => key);
+    const listed = all.filter(
+      ({ id, ended }, index) => index < shown || !ended || editing.includes(id),
+    );
     syncList(list, listed, ({ id }) => id, create, update);
     $("#no-alerts").hidden = all.length > 0 || !state.hello;
     $("#older").hidden = listed.length === all.length;

@@ -46,7 +46,7 @@ export class Link {
     const result = this.command(type, fields, onProgress);
     const ref = this.#lastRef;
     result.catch(() => {}); // An early refusal is reported when it is returned, below.
-    for (let sent = 0; sent < bytes.length && this.#pending.has(ref); ) {
+    for (let sent = 0; sent < bytes.length && this.#pending.has(ref);) {
       // A short buffer lets an acknowledgement through in the meantime.
       if (this.#socket.bufferedAmount > UPLOAD_BUFFER_BYTES) await sleep(10);
       else this.#socket.send(bytes.subarray(sent, (sent += chunkBytes)));

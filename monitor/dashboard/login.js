@@ -17,6 +17,7 @@ export function loginView(link) {
   form.onsubmit = (event) => {
     event.preventDefault();
     link.token = form.token.value.trim();
+    forgetToken();
     (form.remember.checked ? localStorage : sessionStorage).setItem(KEY, link.token);
     form.token.value = "";
     form.hidden = true;
@@ -28,7 +29,6 @@ export function loginView(link) {
   };
 
   return ({ refused }) => {
-    forgetToken();
     setText($("#login-error"), refused ? "That token was not accepted." : "");
     form.hidden = false;
     form.token.focus();

@@ -21,7 +21,10 @@ const link = new Link({
   onMessage(message) {
     apply(message);
     if (message.type === "hello") {
-      link.command("trend", { seconds: SPARK_S }).then(({ trends }) => addTrends(trends), showError).then(redraw);
+      link
+        .command("trend", { seconds: SPARK_S })
+        .then(({ trends }) => addTrends(trends), showError)
+        .then(redraw);
     }
     if (message.type === "notice") announceNotice(message);
     // Readings wait for the next heartbeat, so 200 rooms cost one redraw a second.
@@ -53,7 +56,8 @@ function choose(name) {
 // A new alert brings up its room, unless that would swap the controls under someone's hand.
 function follow([worst]) {
   const calling = worst?.rank.startsWith("calling") ? worst.name : null;
-  if (calling && calling !== followed && !$("#room .controls:is(:hover, :focus-within)")) shown = calling;
+  if (calling && calling !== followed && !$("#room .controls:is(:hover, :focus-within)"))
+    shown = calling;
   followed = calling;
   if (!state.rooms.has(shown) && state.live) shown = worst?.name;
 }
@@ -76,7 +80,8 @@ function draw() {
   drawTiles(rooms, shown);
   drawRoom(rooms.find(({ name }) => name === shown));
   drawIncidents();
-  for (const control of document.querySelectorAll("[data-command]")) control.disabled = !canOperate();
+  for (const control of document.querySelectorAll("[data-command]"))
+    control.disabled = !canOperate();
 }
 
 // A timer, because animation frames stop in a background tab and the alarm must not.
@@ -87,7 +92,8 @@ function redraw() {
   }, 60);
 }
 
-$("#test-alert").onclick = () => link.command("test", { source: shown ?? undefined }).catch(showError);
+$("#test-alert").onclick = () =>
+  link.command("test", { source: shown ?? undefined }).catch(showError);
 for (const event of ["hashchange", "resize"]) addEventListener(event, redraw);
 trialView(link);
 armAlarm();

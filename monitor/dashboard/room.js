@@ -55,7 +55,10 @@ export function roomView(link, redraw) {
     if (key === fetched.key && !(long && state.now - fetched.at > REFRESH_S)) return;
     const request = { key, at: state.now, peaks: key === fetched.key ? fetched.peaks : [] };
     fetched = request;
-    const { trends } = await link.command("trend", { source: name, seconds: long ? seconds : RECENT_S });
+    const { trends } = await link.command("trend", {
+      source: name,
+      seconds: long ? seconds : RECENT_S,
+    });
     if (long) request.peaks = Object.values(trends).flat();
     else addTrends(trends);
     redraw();
@@ -70,15 +73,22 @@ export function roomView(link, redraw) {
 
     const score = state.live ? (reading?.score ?? null) : null;
     setText($("#room-name"), name);
-    setText($("#room-state"), sentence(
-      state.live && status.state !== "listening" && stateName(status.state),
-      microphoneText(room),
-      score !== null && `Score ${signed(score)}`,
-      seconds > RECENT_S && "Peaks of 5 minutes",
-    ));
-    ranges.forEach((button) => setAttribute(button, "aria-pressed", Number(button.value) === seconds));
+    setText(
+      $("#room-state"),
+      sentence(
+        state.live && status.state !== "listening" && stateName(status.state),
+        microphoneText(room),
+        score !== null && `Score ${signed(score)}`,
+        seconds > RECENT_S && "Peaks of 5 minutes",
+      ),
+    );
+    ranges.forEach((button) =>
+      setAttribute(button, "aria-pressed", Number(button.value) === seconds),
+    );
     drawChart($(".chart", panel), {
-      ...(seconds > RECENT_S ? { points: fetched.peaks, gapS: PEAK_GAP_S } : { points: room.points }),
+      ...(seconds > RECENT_S
+        ? { points: fetched.peaks, gapS: PEAK_GAP_S }
+        : { points: room.points }),
       spans: alertSpans(name),
       from: state.now - seconds,
       to: state.now,

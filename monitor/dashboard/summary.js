@@ -3,7 +3,9 @@
 import { $, setAttribute, setLines, setText, setTone } from "./dom.js";
 import { canOperate, state } from "./state.js";
 import { outstanding } from "./triage.js";
-import { alertTitle, capitalised, count, duration, listed, moment, sentence, unixTime } from "./words.js";
+import { alertTitle, count, duration, listed, moment, sentence, unixTime } from "./words.js";
+
+const PROBLEMS_SHOWN = 3;
 
 const names = (rooms) => listed(rooms.map(({ name }) => name));
 
@@ -57,7 +59,23 @@ function headline(rooms) {
   }
   if (listening) return { tone: "low", title: "No alerts", detail: coverage };
   if (rooms.length) return { tone: "paused", title: "Paused", detail: coverage };
-  return { tone: "unknown", title: "No rooms yet", detail: "Each appears when its device first reports." };
+  return {
+    tone: "unknown",
+    title: "No rooms yet",
+    detail: "Each appears when its device first reports.",
+  };
+}
+
+// On a hub every device can report the same trouble at once, which must not bury the rooms.
+function problemLines() {
+  const byReason = Map.groupBy(state.problems, ({ reason }) => reason);
+  const lines = [...byReason].map(
+    ([reason, all]) => `Problem with ${listed(all.map(({ part }) => part))}: ${reason}`,
+  );
+  const others = lines.length - PROBLEMS_SHOWN;
+  return others > 1
+    ? [...lines.slice(0, PROBLEMS_SHOWN), `And ${others} more, listed at /healthz.`]
+    : lines;
 }
 
 export function summaryView(acknowledge) {
@@ -75,7 +93,6 @@ export function summaryView(acknowledge) {
     setAttribute(button, "value", incident?.id ?? "");
     setText($("title"), `${title} · Escalation Monitor`);
 
-    const problems = state.live ? state.problems : [];
-    setLines($("#problems"), "p", problems.map(({ part, reason }) => `${capitalised(part)}: ${reason}`));
+    setLines($("#problems"), "p", state.live ? problemLines() : []);
   };
 }

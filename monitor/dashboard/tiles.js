@@ -14,7 +14,10 @@ const mean = (scores) => scores.reduce((sum, score) => sum + score, 0) / scores.
 function trend(points) {
   const between = (oldest, newest) =>
     points
-      .filter(([time, score]) => score !== null && time > state.now - oldest && time <= state.now - newest)
+      .filter(
+        ([time, score]) =>
+          score !== null && time > state.now - oldest && time <= state.now - newest,
+      )
       .map(([, score]) => score);
   const change = mean(between(5, -1)) - mean(between(20, 5));
   if (Number.isNaN(change)) return "";
@@ -24,7 +27,11 @@ function trend(points) {
 function drawSpark(tile, room) {
   const points = room.points.slice(-2 * SPARK_S).filter(([time]) => time > state.now - SPARK_S);
   const x = (time) => Math.min(100, 100 + (100 * (time - state.now)) / SPARK_S);
-  setAttribute($(".line", tile), "d", linePath(points, x, (score) => 50 - 4.6 * score));
+  setAttribute(
+    $(".line", tile),
+    "d",
+    linePath(points, x, (score) => 50 - 4.6 * score),
+  );
   setText($(".trend", tile), state.live && room.reading ? trend(points) : "");
 }
 
@@ -55,13 +62,19 @@ export function tilesView(choose, redraw) {
     const fitting = Math.sqrt((found.length * innerWidth) / innerHeight / WALL_TILE_ASPECT);
     grid.style.setProperty("--wall-columns", Math.min(found.length, Math.ceil(fitting - 0.1)) || 1);
 
-    syncList(grid, found, ({ name }) => name, create, (tile, room) => {
-      setTone(tile, room.tone);
-      tile.classList.toggle("loud", room.rank.startsWith("calling"));
-      setAttribute(tile, "aria-pressed", room.name === shown);
-      setText($(".level b", tile), room.word);
-      setText($(".state", tile), room.detail);
-      drawSpark(tile, room);
-    });
+    syncList(
+      grid,
+      found,
+      ({ name }) => name,
+      create,
+      (tile, room) => {
+        setTone(tile, room.tone);
+        tile.classList.toggle("loud", room.rank.startsWith("calling"));
+        setAttribute(tile, "aria-pressed", room.name === shown);
+        setText($(".level b", tile), room.word);
+        setText($(".state", tile), room.detail);
+        drawSpark(tile, room);
+      },
+    );
   };
 }

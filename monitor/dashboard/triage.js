@@ -6,8 +6,16 @@ import { LEVELS, capitalised, clock, moment, sentence, stateName, unixTime } fro
 const MISSED_FOR_S = 3600;
 const READING_LASTS_MS = 5000;
 const WORST_FIRST = [
-  "calling high", "calling medium", "answered high", "answered medium",
-  "deaf", "missed", "high", "medium", "paused", "ordinary",
+  "calling high",
+  "calling medium",
+  "answered high",
+  "answered medium",
+  "deaf",
+  "missed",
+  "high",
+  "medium",
+  "paused",
+  "ordinary",
 ];
 
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
@@ -61,12 +69,20 @@ function assess(room, incident) {
   };
   if (!incident) return heard;
   if (incident.test) return { ...heard, detail: "Test alert" };
-  return { ...heard, rank: "missed", detail: `Missed alert at ${clock(unixTime(incident.started))}` };
+  return {
+    ...heard,
+    rank: "missed",
+    detail: `Missed alert at ${clock(unixTime(incident.started))}`,
+  };
 }
 
 // Within a rank rooms go by name, not by score, so that tiles hold still.
 export function roomsWorstFirst() {
-  const worstOf = new Map(outstanding().reverse().map((incident) => [incident.source, incident]));
+  const worstOf = new Map(
+    outstanding()
+      .reverse()
+      .map((incident) => [incident.source, incident]),
+  );
   const place = ({ rank }) => WORST_FIRST.indexOf(rank);
   return [...state.rooms.values()]
     .map((room) => ({ ...room, ...assess(room, worstOf.get(room.name)) }))

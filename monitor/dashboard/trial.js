@@ -26,7 +26,9 @@ export function trialView(link) {
   let busy = false;
 
   function draw() {
-    const points = messages.filter(({ type }) => type === "reading").map(({ t, score }) => [t, score]);
+    const points = messages
+      .filter(({ type }) => type === "reading")
+      .map(({ t, score }) => [t, score]);
     const spans = findAlerts(messages);
     const to = Math.max(1, messages.at(-1)?.t ?? 0);
     chart.toggleAttribute("hidden", !points.length);
@@ -34,7 +36,12 @@ export function trialView(link) {
     const troubles = messages.filter(({ type, reason }) => type === "status" && reason);
     setLines($("#trial-findings"), "li", [
       ...spans.map((span) =>
-        sentence(`${position(span.from)} to ${position(span.to)}`, span.label, `Peak ${signed(span.score)}`)),
+        sentence(
+          `${position(span.from)} to ${position(span.to)}`,
+          span.label,
+          `Peak ${signed(span.score)}`,
+        ),
+      ),
       ...troubles.map((one) => sentence(position(one.t), stateName(one.state), one.reason)),
     ]);
   }
@@ -47,7 +54,8 @@ export function trialView(link) {
 
   async function analyse(file) {
     const { upload_bytes: most, message_bytes: chunk } = state.hello.limits;
-    if (file.size > most) throw new Error(`it is ${megabytes(file.size)}, and the limit is ${megabytes(most)}`);
+    if (file.size > most)
+      throw new Error(`it is ${megabytes(file.size)}, and the limit is ${megabytes(most)}`);
     if (!file.size) throw new Error("it is empty");
     const bytes = new Uint8Array(await file.arrayBuffer());
     const fields = { name: file.name, bytes: bytes.length };
@@ -66,7 +74,8 @@ export function trialView(link) {
     report(`${file.name}: analysing…`);
     await analyse(file).then(
       (outcome) => report(`${file.name}: ${outcome}`),
-      ({ message }) => report(message.startsWith(file.name) ? message : `${file.name}: ${message}`, true),
+      ({ message }) =>
+        report(message.startsWith(file.name) ? message : `${file.name}: ${message}`, true),
     );
     picker.value = "";
     busy = false;
