@@ -9,6 +9,8 @@ from escalation_monitor.audio import RATE, Samples
 
 FAINTEST_DBFS = -85.0
 """Two steps of 16-bit audio: a muted or unplugged input, not a quiet room."""
+FLAT_S = 3
+"""Noise gates leave flat seconds between words. This many in a row is no signal."""
 LOUD_DBFS = -30.0
 RISE_DB = 4.0
 FLOOR_S = 10

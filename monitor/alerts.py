@@ -1,7 +1,9 @@
 """From scores to levels, and to one alert for each incident."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from escalation_monitor.activity import FLAT_S
 from escalation_monitor.manifest import FusionSettings, Level
 
 SENSITIVITIES = range(1, 6)
@@ -46,3 +48,30 @@ class Alarm:
     def end(self) -> str | None:
         was_open, self.open = self.open, False
         return "end" if was_open else None
+
+
+@dataclass
+class Span:
+    """An alert, in seconds of audio. ``end`` is None if it outlasts the audio."""
+
+    start: float
+    end: float | None
+    level: Level
+
+
+def replay(
+    scores: Iterable[float | None], settings: FusionSettings, threshold: float
+) -> list[Span]:
+    """The alerts that one score a second would raise. Scores do not depend on the threshold."""
+    alarm, spans, deaf_s = Alarm(settings), list[Span](), 0
+    for second, score in enumerate(scores, 1):
+        deaf_s = deaf_s + 1 if score is None else 0
+        if score is None:
+            event = alarm.end() if deaf_s >= FLAT_S else None
+        else:
+            event = alarm.step(score, threshold)[1]
+        if event == "start":
+            spans.append(Span(second, None, alarm.incident.level))
+        elif event:
+            spans[-1] = Span(spans[-1].start, None if alarm.open else second, alarm.incident.level)
+    return spans

@@ -1,6 +1,6 @@
 """The one conversion to 16 kHz mono, for microphones, streams and files alike."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -117,9 +117,15 @@ def convert_frames(
 
 
 def stream_file(
-    file: str | PathLike[str] | BinaryIO, *, channel: int | None = None
+    file: str | PathLike[str] | BinaryIO,
+    *,
+    channel: int | None = None,
+    on_progress: Callable[[float], object] | None = None,
 ) -> Iterator[Samples]:
-    """Decode a recording in blocks of about a second, in constant memory."""
+    """Decode a recording in blocks of about a second, in constant memory.
+
+    ``on_progress`` is told the share that is done, if the recording states its length.
+    """
     import av  # Slow to import, and a microphone does not need it.
 
     name = "the recording"
@@ -133,6 +139,8 @@ def stream_file(
                 raise AudioError("it has no audio track")
             for block in convert_frames(container.decode(audio=0), channel=channel, block_s=1):
                 heard += len(block)
+                if on_progress and container.duration:
+                    on_progress(min(1, heard / RATE / (container.duration / av.time_base)))
                 yield block
         if not heard:
             raise AudioError("it holds no audio")

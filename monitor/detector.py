@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from escalation_monitor.activity import Activity, Sound, is_clipped
+from escalation_monitor.activity import FLAT_S, Activity, Sound, is_clipped
 from escalation_monitor.alerts import DEFAULT_SENSITIVITY, Alarm
 from escalation_monitor.audio import RATE, Samples, dbfs
 from escalation_monitor.fusion import Fusion
@@ -17,8 +17,6 @@ from escalation_monitor.windows import Windows
 
 Message = dict[str, Any]
 
-FLAT_S = 3
-"""Noise gates leave flat seconds between words. This many in a row is no signal."""
 CLIPPING_NOTE_S = 30
 LEAD_IN_S = 6
 EVIDENCE_WINDOWS = 24

@@ -6,6 +6,7 @@ It lives in the state directory, beside the model and never in it.
 import hashlib
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -36,6 +37,8 @@ class Lesson(msgspec.Struct):
     real: bool
     heard: float
     """Unix time."""
+    step: int
+    """Which ``marks apply`` added it."""
     places: bytes
 
 
@@ -100,7 +103,8 @@ def read_fitting(path: Path) -> Fitting | None:
         raise ModelError(f"{path} is damaged ({error}): delete it and calibrate again") from error
     if not all(is_fresh(lesson.heard) for lesson in fitting.lessons):
         fitting.lessons = [lesson for lesson in fitting.lessons if is_fresh(lesson.heard)]
-        write_fitting(path, fitting)
+        with suppress(OSError):  # A full disk must not cost the room its calibration.
+            write_fitting(path, fitting)
     return fitting
 
 
@@ -111,7 +115,13 @@ def write_fitting(path: Path, fitting: Fitting) -> None:
     draft.replace(path)
 
 
-def load_site(state_dir: Path, source: str, model: Model) -> Site | None:
-    """None if the source has not been fitted to this model."""
+def load_fitting(state_dir: Path, source: str, model: Model) -> Fitting:
+    """An empty one if the source has not been fitted to this model."""
     fitting = read_fitting(site_path(state_dir, source))
-    return Site(fitting, model) if fitting and fitting.model == model.fingerprint else None
+    fits = fitting is not None and fitting.model == model.fingerprint
+    return fitting if fitting and fits else Fitting(model=model.fingerprint)
+
+
+def load_site(state_dir: Path, source: str, model: Model) -> Site | None:
+    fitting = load_fitting(state_dir, source, model)
+    return Site(fitting, model) if fitting.shift or fitting.lessons else None

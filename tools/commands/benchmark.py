@@ -1,0 +1,28 @@
+"""``escalation-tools benchmark``. Each benchmark is a module of ``benchmarks``."""
+
+import argparse
+import importlib
+
+BENCHMARKS = {
+    "speed": "CPU, memory and delay of the shipped models, beside openSMILE on each window",
+    "clients": "many websocket clients, some of them stalled",
+    "fleet": "a hub with many devices",
+    "extraction": "cold feature extraction, beside a loop over openSMILE",
+    "search": "the search for IDW's c and r",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    listing = "; ".join(f"{name}: {summary}" for name, summary in BENCHMARKS.items())
+    parser.add_argument("name", choices=BENCHMARKS, metavar="NAME", help=listing)
+    parser.add_argument("rest", nargs=argparse.REMAINDER, metavar="...", help="see NAME --help")
+
+
+def main(options: argparse.Namespace) -> int:
+    module = importlib.import_module(f"escalation_tools.benchmarks.{options.name}")
+    parser = argparse.ArgumentParser(
+        prog=f"escalation-tools benchmark {options.name}", description=BENCHMARKS[options.name]
+    )
+    module.add_arguments(parser)
+    status: int = module.main(parser.parse_args(options.rest))
+    return status

@@ -1,0 +1,1 @@
+"""Catches and false alerts on labelled recordings."""

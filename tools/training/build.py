@@ -1,0 +1,165 @@
+"""From a recipe and the training corpora to a model's folder."""
+
+import hashlib
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from escalation_monitor.alerts import SENSITIVITIES
+from escalation_monitor.errors import DataError
+from escalation_monitor.frontends import FrontEnd, load_frontend
+from escalation_monitor.frontends.compare import contour_of
+from escalation_monitor.heads.idw import Matrix
+from escalation_monitor.manifest import FusionSettings, Manifest, ViewSettings
+from escalation_monitor.view import View
+from escalation_tools.evaluation.events import tally
+from escalation_tools.training import card
+from escalation_tools.training.heads import fit_view, tabulate
+from escalation_tools.training.hearing import Heard, Listener
+from escalation_tools.training.material import Material
+from escalation_tools.training.recipe import EncoderRecipe, Recipe, ViewRecipe
+from escalation_tools.training.saving import FittedView, save_model, save_view
+from escalation_tools.training.streams import Composer, dense_plan, incident_plan
+from escalation_tools.training.thresholds import Scored, fit_fusion, score_stream, trace
+
+FRONT_ENDS = {
+    "compare": {"kind": "compare", "set": "ComParE_2016"},
+    "encoder": {"kind": "encoder", "file": "encoder.onnx"},
+}
+REFERENCE_ROWS, REFERENCE_S = 100, 18
+
+
+def build(recipe: Recipe, learn: Material, judge: Material, out: Path, cache: Path) -> Manifest:
+    """Everything is learnt from ``learn``, and weighed and thresholded on ``judge``."""
+    cache.mkdir(parents=True, exist_ok=True)
+    settings = {view.front_end: FRONT_ENDS[view.front_end] for view in recipe.views}
+    files: dict[str, Path] = {}
+    versions, front_ends = {}, {}
+    for name in settings:
+        folder = cache
+        if name == "encoder" and recipe.encoder:
+            folder = _encoder_folder(recipe.encoder, learn, recipe.seed, cache)
+            files["encoder.onnx"] = folder / "encoder.onnx"
+        versions[name], front_ends[name] = folder.name, load_frontend(settings[name], folder)
+    views = [_view(view, front_ends[view.front_end]) for view in recipe.views]
+
+    listener = Listener(front_ends, versions, views, cache)
+    lessons, trials = (
+        list(listener.hear_streams(Composer(material), plan, count, recipe.seed))
+        for material, plan, count in (
+            (learn, dense_plan, recipe.streams.learn),
+            (judge, incident_plan, recipe.streams.judge),
+        )
+    )
+    figures: dict[str, Any] = {"views": {}}
+    fitted = []
+    for view, view_recipe in zip(views, recipe.views, strict=True):
+        tables = tabulate(lessons, view), tabulate(trials, view)
+        result, figures["views"][view.name] = fit_view(view, view_recipe, *tables, recipe.seed)
+        fitted.append(result)
+
+    scored = _score(fitted, trials)
+    weights, fusion = fit_fusion(scored, recipe.fusion)
+    figures |= _event_figures(scored, weights, fusion)
+    manifest = Manifest(
+        name=recipe.name,
+        terms=card.terms(settings),
+        data=card.data(recipe),
+        front_ends=dict(settings),
+        views=[
+            _weighted(v.settings, *pair)
+            for v, pair in zip(fitted, weights.reshape(-1, 2).tolist(), strict=True)
+        ],
+        fusion=fusion,
+        figures=figures,
+    )
+    with tempfile.TemporaryDirectory() as name:
+        files["reference.npz"] = Path(name, "reference.npz")
+        _save_reference(files["reference.npz"], scored, weights, fusion)
+        save_model(out, manifest, fitted, card=card.render(recipe, manifest), files=files)
+    return manifest
+
+
+def _encoder_folder(recipe: EncoderRecipe, material: Material, seed: int, cache: Path) -> Path:
+    """Fine-tuning is the long step, so models with the same encoder share it."""
+    heard = [(u.corpus, u.path.stem, u.score) for u in material.utterances]
+    folder = (
+        cache / f"encoder-{hashlib.sha256(repr((recipe, seed, heard)).encode()).hexdigest()[:16]}"
+    )
+    if not (folder / "encoder.onnx").exists():
+        from escalation_tools.encoder.export import export
+        from escalation_tools.encoder.finetune import finetune
+
+        folder.mkdir(exist_ok=True)
+        export(finetune(material, recipe, seed), folder / "draft.onnx")
+        (folder / "draft.onnx").replace(folder / "encoder.onnx")
+    return folder
+
+
+def _view(recipe: ViewRecipe, front_end: FrontEnd) -> ViewSettings:
+    if unknown := set(recipe.contours) - set(map(contour_of, front_end.names)):
+        raise DataError(f"{recipe.front_end} has no contour {min(unknown)!r}")
+    features = [
+        n for n in front_end.names if not recipe.contours or contour_of(n) in recipe.contours
+    ]
+    return ViewSettings(
+        name=recipe.name,
+        front_end=recipe.front_end,
+        window_s=recipe.window_s,
+        features=features,
+        least_speech=recipe.least_speech,
+    )
+
+
+def _score(fitted: Sequence[FittedView], streams: Sequence[Heard]) -> list[Scored]:
+    """By the saved files and the daemon's own code, so that thresholds fit what will run."""
+    with tempfile.TemporaryDirectory() as name:
+        for view in fitted:
+            save_view(Path(name), view)
+        views = [View(view.settings, Path(name)) for view in fitted]
+    return [score_stream(stream, views) for stream in streams]
+
+
+def _weighted(view: ViewSettings, idw_weight: float, svm_weight: float) -> ViewSettings:
+    assert view.idw is not None and view.svm is not None
+    return replace(
+        view, idw=replace(view.idw, weight=idw_weight), svm=replace(view.svm, weight=svm_weight)
+    )
+
+
+def _event_figures(
+    streams: Sequence[Scored], weights: Matrix, fusion: FusionSettings
+) -> dict[str, Any]:
+    traces = [trace(stream, weights, fusion) for stream in streams]
+    tallies = [tally(traces, fusion, threshold) for threshold in fusion.thresholds]
+    steps = [
+        {
+            "sensitivity": step,
+            "caught": total.caught,
+            "median_delay_s": median(total.delays) if total.delays else None,
+            "false_alerts_per_hour": total.false_per_hour,
+        }
+        for step, total in zip(SENSITIVITIES, tallies, strict=True)
+    ]
+    hours = tallies[0].ordinary_s / 3600
+    return {"rows": tallies[0].rows, "ordinary_hours": hours, "sensitivities": steps}
+
+
+def _save_reference(
+    path: Path, streams: Sequence[Scored], weights: Matrix, fusion: FusionSettings
+) -> None:
+    """The opening seconds of held-out rows, by which a site's changes are judged."""
+    rows = [
+        (s, slice(int(start), int(start) + REFERENCE_S)) for s in streams for start, _ in s.rows
+    ]
+    rows = rows[:REFERENCE_ROWS]
+    np.savez_compressed(
+        path,
+        fused=np.array([s.outputs[span] @ weights + fusion.bias for s, span in rows], np.float16),
+        places=np.array([s.places[span] for s, span in rows], np.float16),
+    )

@@ -1,0 +1,100 @@
+"""Fits one view's scaling, SVM and IDW table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+from sklearn.decomposition import PCA
+from sklearn.svm import LinearSVC
+
+from escalation_monitor.heads.idw import Idw, Matrix, distances, interpolate
+from escalation_monitor.heads.scaling import Scaling
+from escalation_monitor.manifest import LEVELS, IdwSettings, SvmSettings, ViewSettings
+from escalation_tools.corpora.clips import HIGH_FROM
+from escalation_tools.training.hearing import Heard
+from escalation_tools.training.recipe import ViewRecipe
+from escalation_tools.training.saving import FittedView
+
+BOUND = 3.0
+POWERS = (3.0, 5.0, 8.0, 12.0, 18.0, 25.0)
+MOST_CALM_ANGER, LEAST_ROW_ANGER = 0.1, 0.55
+"""A window whose share of angry speech lies between these teaches the SVM nothing."""
+
+
+@dataclass(frozen=True)
+class Table:
+    features: Matrix
+    anger: NDArray[np.float64]
+    scores: NDArray[np.float64]
+
+    @property
+    def levels(self) -> NDArray[np.int64]:
+        """0, 1 or 2, and -1 where the window is mixed."""
+        angry = np.where(self.anger >= LEAST_ROW_ANGER, 1 + (self.scores >= HIGH_FROM), -1)
+        return np.where(self.anger <= MOST_CALM_ANGER, 0, angry)
+
+
+def tabulate(streams: Sequence[Heard], view: ViewSettings) -> Table:
+    """The windows that the view's heads would be shown. Long ones overlap, so most are left out."""
+    features = np.concatenate([stream.features[view.name] for stream in streams])
+    anger, scores = np.concatenate([stream.window(view.window_s) for stream in streams], axis=1)
+    kept = np.isfinite(features).all(axis=1) & (
+        np.arange(len(anger)) % (1 + view.window_s // 20) == 0
+    )
+    if view.least_speech:
+        kept &= features[:, view.features.index("speech")] >= view.least_speech
+    return Table(features[kept], anger[kept], scores[kept])
+
+
+def fit_view(
+    view: ViewSettings, recipe: ViewRecipe, learn: Table, judge: Table, seed: int
+) -> tuple[FittedView, dict[str, float]]:
+    """The fitted view, and its figures on ``judge``."""
+    scaling = Scaling(learn.features.mean(axis=0), learn.features.std(axis=0), BOUND)
+    scaled, held_out = scaling.apply(learn.features), scaling.apply(judge.features)
+    clear = learn.levels >= 0
+    svm = LinearSVC(C=recipe.complexity, class_weight="balanced", dual=True, random_state=seed)
+    svm.fit(scaled[clear], learn.levels[clear])
+
+    projection = _projection(scaled, svm.coef_, recipe.dimensions, seed)
+    chosen = np.random.default_rng(seed).permutation(len(scaled))[: recipe.points]
+    points, scores = (scaled[chosen] @ projection).astype(np.float16), learn.scores[chosen]
+    gaps = distances(held_out @ projection, points.astype(np.float32))
+    guesses = {power: interpolate(gaps, scores, power=power) for power in POWERS}
+    fits = {power: np.corrcoef(guess, judge.scores)[0, 1] for power, guess in guesses.items()}
+    power = max(POWERS, key=fits.__getitem__)
+    gain = float(judge.scores.std() / guesses[power].std())
+    offset = float(judge.scores.mean() - gain * guesses[power].mean())
+    idw = Idw(
+        points,
+        scores.astype(np.float16),
+        IdwSettings(power=power, gain=gain, offset=offset),
+        projection,
+    )
+
+    predicted = svm.predict(held_out)
+    recalls = [np.mean(predicted[judge.levels == level] == level) for level in svm.classes_]
+    settings = replace(
+        view,
+        bound=BOUND,
+        idw=idw.settings,
+        svm=SvmSettings(levels=[LEVELS[level] for level in svm.classes_]),
+    )
+    figures = {"idw_correlation": float(fits[power]), "svm_uar": float(np.mean(recalls))}
+    return FittedView(settings, scaling, judge.features[:200], idw, svm), figures
+
+
+def _projection(scaled: Matrix, directions: Matrix, dimensions: int, seed: int) -> Matrix:
+    """The SVM's directions, and principal ones that together count for as much.
+
+    In thousands of dimensions every point is about as far as any other. The principal directions
+    keep apart windows that score alike but sound different, which a site's own points rely on.
+    """
+    count = min(dimensions, *scaled.shape) - len(directions)
+    principal = PCA(count, svd_solver="randomized", random_state=seed).fit(scaled).components_
+    parts = [
+        part.T / np.sqrt((scaled @ part.T).var(axis=0).sum()) for part in (directions, principal)
+    ]
+    return np.hstack(parts, dtype=np.float32)
