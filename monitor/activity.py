@@ -29,7 +29,7 @@ class Sound(Enum):
 
 
 def is_clipped(hop: Samples) -> bool:
-    return np.count_nonzero(np.abs(hop) > 0.99) > CLIPPED_SHARE * len(hop)
+    return bool(np.count_nonzero(np.abs(hop) > 0.99) > CLIPPED_SHARE * len(hop))
 
 
 class Activity:

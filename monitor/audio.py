@@ -98,7 +98,9 @@ def convert_frames(
 
     def drain(frame: av.AudioFrame | None) -> Iterator[Samples]:
         for block in floats.resample(frame):
-            yield converter.convert(block.to_ndarray().reshape(block.samples, -1))
+            yield converter.convert(
+                np.asarray(block.to_ndarray(), np.float32).reshape(block.samples, -1)
+            )
         if frame is None:
             yield converter.flush()
 

@@ -38,7 +38,7 @@ class Analysis:
     def messages(self, path: str, *, id_prefix: str = "") -> Iterator[Message]:
         """AudioError comes last, after whatever could be heard and the end of any alert."""
         model = cached_model(self.model)
-        site = self.fitting and Site(self.fitting, model)
+        site = Site(self.fitting, model) if self.fitting else None
         problem, seconds = None, 0
         with (
             Detector(

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 FORMAT = 1
-LEVELS = ("low", "medium", "high")
 CALM_SCORE, TOP_SCORE = -10.0, 10.0
 
 Level = Literal["low", "medium", "high"]
+LEVELS: tuple[Level, ...] = ("low", "medium", "high")
 Positive = Annotated[float, Meta(gt=0)]
 
 

@@ -1,13 +1,13 @@
 """A model is a folder: a JSON manifest, ONNX files and arrays. Nothing in it is a pickle."""
 
 import hashlib
+from importlib import resources
 from os import PathLike
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from escalation_monitor import models
 from escalation_monitor.errors import ModelError
 from escalation_monitor.frontends import load_frontend
 from escalation_monitor.manifest import FORMAT, Manifest
@@ -40,7 +40,7 @@ class Model:
 
 def find_model(name_or_folder: str | PathLike[str]) -> Path:
     """A shipped model's name wins over a folder of that name: write ``./open`` for the folder."""
-    shipped = Path(models.__file__).parent
+    shipped = Path(str(resources.files("escalation_monitor.models")))
     folder = shipped / name_or_folder if name_or_folder in SHIPPED else Path(name_or_folder)
     if not (folder / "manifest.json").is_file():
         choices = ", ".join(SHIPPED)

@@ -31,11 +31,14 @@ class View:
             arrays = {name: file[name].astype(np.float32) for name in file.files}
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError(f"{settings.name}.npz holds values that are not finite")
+        if arrays["mean"].shape != (len(settings.features),):
+            raise ValueError(f"{settings.name}.npz does not fit the manifest's features")
         self.scaling = Scaling(arrays["mean"], arrays["deviation"], settings.bound)
-        self.svm = settings.svm and Svm(folder / f"{settings.name}.onnx")
-        self.idw = settings.idw and Idw(
-            arrays["points"], arrays["scores"], settings.idw, arrays.get("projection")
-        )
+        self.svm = Svm(folder / f"{settings.name}.onnx") if settings.svm else None
+        self.idw = None
+        if settings.idw:
+            projection = arrays.get("projection")
+            self.idw = Idw(arrays["points"], arrays["scores"], settings.idw, projection)
         self._speech = settings.features.index("speech") if settings.least_speech else None
 
     def hears_speech(self, features: Vector) -> bool:

@@ -16,3 +16,18 @@ def corpora():
     if not folder.is_dir():
         pytest.skip("needs real speech: set ESCALATION_CORPORA (see docs/corpora.md)")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tone_folder(tmp_path_factory):
+    from support.voices import tone_model
+
+    return tone_model(tmp_path_factory.mktemp("tone"))
+
+
+@pytest.fixture(scope="session")
+def tone(tone_folder):
+    """A tiny real model that alerts on ``voices.shriek``."""
+    from escalation_monitor.model import load_model
+
+    return load_model(tone_folder)

@@ -58,7 +58,7 @@ def voicing_deltas(voicing: Rows) -> Rows:
         voiced = (later != 0) & (earlier != 0)
         slopes += voiced * reach * (later - earlier)
         divisors += voiced * reach**2
-    return (slopes / (10 + divisors.cumsum().reshape(voicing.shape))).astype(np.float32)
+    return np.asarray(slopes / (10 + divisors.cumsum().reshape(voicing.shape)), np.float32)
 
 
 def _reader(levels: Sequence[str]) -> dict[str, object]:
@@ -156,7 +156,7 @@ class Summary:
             frames[:, VOICING_DELTAS] = voicing_deltas(frames[:, VOICING])
         for level, columns in self._columns.items():
             self._engine.write_frames(level, frames[:, columns])
-        return self._engine.read().ravel()[self._positions]
+        return self._engine.read().take(self._positions)
 
     def close(self) -> None:
         self._engine.close()
@@ -188,5 +188,6 @@ class CompareStream:
         return self._summaries[window_s].describe(self._frames[first : self._filled])
 
     def close(self) -> None:
-        for part in (self._engine, *self._summaries.values()):
-            part.close()
+        self._engine.close()
+        for summary in self._summaries.values():
+            summary.close()

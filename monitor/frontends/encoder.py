@@ -58,7 +58,7 @@ class EncoderStream:
         self._moments.append(self._encoder.encode(hop))
 
     def vector(self, *, hops: int, window_s: int) -> Vector:
-        return pool(np.array(list(self._moments)[-hops:]))[self._wanted[window_s]]
+        return pool(np.array(list(self._moments)[-hops:])).take(self._wanted[window_s])
 
     def close(self) -> None:
         self._moments.clear()

@@ -21,7 +21,7 @@ def distances(queries: Matrix, points: Matrix) -> NDArray[np.float64]:
     for row in np.flatnonzero(doubtful.any(axis=1)):
         gaps = points[doubtful[row]].astype(np.float64) - queries[row]
         squares[row, doubtful[row]] = np.einsum("ij,ij->i", gaps, gaps)
-    return np.sqrt(squares)
+    return np.asarray(np.sqrt(squares))
 
 
 def interpolate(

@@ -27,9 +27,13 @@ def export(network: Network, path: Path) -> None:
     try:
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             floats = Path(folder, "floats.onnx")
-            names = {"input_names": ["audio"], "output_names": ["moments"]}
             torch.onnx.export(
-                network.eval(), (example,), floats, opset_version=20, verbose=False, **names
+                network.eval(),
+                (example,),
+                floats,
+                opset_version=20,
+                verbose=False,
+                input_names=["audio"],
             )
             graph = onnx.load(floats)
             # The exporter notes the source file of each node: paths of the machine that built it.

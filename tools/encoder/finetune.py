@@ -107,11 +107,12 @@ class Learner(nn.Module):
         kinds = torch.tensor([example.kind for example in batch])
         scores = torch.tensor([example.score for example in batch], dtype=torch.float32)
         misses = (outputs[:, -1] - scores.nan_to_num()) * scores.isfinite()
-        return (
+        total: Tensor = (
             functional.cross_entropy(outputs[:, :-1], kinds, label_smoothing=0.1)
             + functional.binary_cross_entropy(speech, truth)
             + misses.square().mean() * 2
         )
+        return total
 
 
 def finetune(material: Material, recipe: EncoderRecipe, seed: int) -> Network:

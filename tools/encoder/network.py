@@ -1,27 +1,16 @@
 """The first layers of Whisper's encoder, fed one second at a time."""
 
-import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
-from escalation_monitor.audio import RATE
+from escalation_monitor.frontends.deepspectrum import mel_filters
 
 FFT_SAMPLES, STEP_SAMPLES, BANDS, HEAD_WIDTH = 400, 160, 80, 64
 FRAMES = 50
 """The network's frames in a second."""
-
-
-def mel_filters() -> Tensor:
-    """Slaney's triangles of equal area, shaped (bins, bands), as Whisper was trained with."""
-    mels = np.linspace(0, 15 + 27 * np.log(RATE / 2000) / np.log(6.4), BANDS + 2)
-    edges = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
-    bins = np.fft.rfftfreq(FFT_SAMPLES, 1 / RATE)
-    corners = np.lib.stride_tricks.sliding_window_view(edges, 3)
-    filters = [np.interp(bins, three, [0, 2 / (three[2] - three[0]), 0]) for three in corners]
-    return torch.tensor(np.array(filters).T, dtype=torch.float32)
 
 
 class Spectrogram(nn.Module):
@@ -35,7 +24,7 @@ class Spectrogram(nn.Module):
         # onnxruntime's own transform is slow for this length; a convolution is not.
         waves = torch.view_as_real(torch.fft.rfft(torch.diag(torch.hann_window(FFT_SAMPLES))))
         self.register_buffer("waves", waves.permute(2, 1, 0).reshape(-1, 1, FFT_SAMPLES).clone())
-        self.register_buffer("filters", mel_filters().T.contiguous())
+        self.register_buffer("filters", torch.tensor(mel_filters(FFT_SAMPLES, BANDS).T))
 
     def forward(self, audio: Tensor) -> Tensor:
         audio = audio - audio.mean(1, keepdim=True)
@@ -68,8 +57,8 @@ class Layer(nn.Module):
         )
         attended = functional.scaled_dot_product_attention(query, key, value)
         frames = frames + self.self_attn["out_proj"](attended.transpose(1, 2).flatten(2))
-        change: Tensor = self.fc2(functional.gelu(self.fc1(self.final_layer_norm(frames))))
-        return frames + change
+        result: Tensor = frames + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(frames))))
+        return result
 
 
 class Whisper(nn.Module):

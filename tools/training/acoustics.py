@@ -17,7 +17,7 @@ ECHO_SAMPLES = RATE * 3 // 4
 
 
 def pick(random: Generator, options: Sequence[Option]) -> Option:
-    return options[random.integers(len(options))]
+    return options[int(random.integers(len(options)))]
 
 
 def gain(decibels: float) -> float:
@@ -87,7 +87,7 @@ def _noise(random: Generator, material: Material, length: int) -> Samples:
         return np.asarray(fft.irfft(white * slope * _colour(random, hertz, spread_db=4), length))
     chatter = [u for u in (pick(random, material.utterances) for _ in range(12)) if u.score < -5]
     voices = [level(excerpt(random, utterance.samples, length)) for utterance in chatter]
-    return np.asarray(np.sum([np.zeros(length), *voices], axis=0), np.float32)
+    return sum(voices, np.zeros(length, np.float32))
 
 
 def _colour(random: Generator, hertz: Samples, *, spread_db: float) -> NDArray[np.float32]:

@@ -37,7 +37,9 @@ REFERENCE_ROWS, REFERENCE_S = 100, 18
 def build(recipe: Recipe, learn: Material, judge: Material, out: Path, cache: Path) -> Manifest:
     """Everything is learnt from ``learn``, and weighed and thresholded on ``judge``."""
     cache.mkdir(parents=True, exist_ok=True)
-    settings = {view.front_end: FRONT_ENDS[view.front_end] for view in recipe.views}
+    settings: dict[str, dict[str, str]] = {
+        view.front_end: FRONT_ENDS[view.front_end] for view in recipe.views
+    }
     files: dict[str, Path] = {}
     versions, front_ends = {}, {}
     for name in settings:

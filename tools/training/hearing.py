@@ -68,7 +68,7 @@ class Listener:
             yield Heard(labels, self.hear(audio))
 
     def hear(self, audio: Samples) -> dict[str, Matrix]:
-        features = {}
+        features: dict[str, Matrix] = {}
         for name, wanted in self._wanted.items():
             key = hashlib.sha256(audio.tobytes() + repr((self._versions[name], wanted)).encode())
             path = self._cache / f"{key.hexdigest()}.npz"

@@ -100,7 +100,7 @@ class Composer:
                 samples = acoustics.level(samples) * acoustics.gain(random.uniform(-3, 3))
                 track[int(now * RATE) :][: len(samples)] += loudness * samples
                 span = slice(int(now * 100), int(now * 100) + len(samples) // 160)
-                marks[:, span] += [[1], [passage.kind == "anger"], [line.score]]
+                marks[:, span] += np.array([[1], [passage.kind == "anger"], [line.score]])
                 now += max(0.3, len(samples) / RATE + random.uniform(-0.4, longest_gap_s))
         audio = acoustics.record(random, self._material, track[: seconds * RATE])
         speech, anger, score = marks[:, : seconds * 100].reshape(3, seconds, 100).mean(axis=2)

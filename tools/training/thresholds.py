@@ -76,7 +76,8 @@ def fit_fusion(streams: Sequence[Scored], recipe: FusionRecipe) -> tuple[Matrix,
         calm_s=recipe.calm_s,
     )
     # The baseline stands still above 0, so the scale and the threshold settle in a few rounds.
-    weights, calm = (value * -CALM_SCORE / -(calm + bias) for value in (weights, calm))
+    stretch = CALM_SCORE / (calm + bias)
+    weights, calm = weights * stretch, calm * stretch
     for _ in range(3):
         settings = replace(settings, bias=CALM_SCORE - calm)
         traces = [trace(stream, weights, settings) for stream in streams]

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from escalation_monitor.fusion import Fusion
+from escalation_monitor.manifest import FusionSettings
+
+SETTINGS = FusionSettings(smoothing_s=3, baseline_share=0.5, baseline_limit=6)
+
+
+def last(seconds):
+    fusion = Fusion(SETTINGS)
+    return [fusion.step(second) for second in seconds][-1]
+
+
+def test_a_lively_room_is_partly_discounted():
+    assert last([-6] * 100) == pytest.approx(-8)
+
+
+def test_silence_does_not_lower_the_baseline():
+    assert last([-6] * 100 + [None] * 500 + [-6] * 40) == pytest.approx(-8)
+
+
+@pytest.mark.parametrize("calm_s", [0, 60])
+def test_an_hour_long_row_is_not_absorbed(calm_s):
+    assert last([-10] * calm_s + [2] * 3600) == pytest.approx(2)
+
+
+def test_a_row_that_creeps_up_is_discounted_only_within_the_limit():
+    assert last(np.linspace(-10, 5, 3600)) > 1.9
