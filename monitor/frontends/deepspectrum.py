@@ -78,7 +78,7 @@ class DeepSpectrumStream:
 
     def __init__(self, frontend: DeepSpectrum, wanted: Wanted) -> None:
         self._frontend = frontend
-        self._wanted = {window_s: np.array(positions) for window_s, positions in wanted.items()}
+        self._wanted = {window_s: list(positions) for window_s, positions in wanted.items()}
         self._hops: deque[Samples] = deque(maxlen=max(wanted))
 
     def push(self, hop: Samples) -> None:
@@ -86,7 +86,7 @@ class DeepSpectrumStream:
 
     def vector(self, *, hops: int, window_s: int) -> Vector:
         window = np.concatenate(list(self._hops)[-hops:])
-        return self._frontend.extract(window)[self._wanted[window_s]]
+        return self._frontend.extract(window).take(self._wanted[window_s])
 
     def close(self) -> None:
         self._hops.clear()

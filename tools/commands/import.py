@@ -51,7 +51,7 @@ def main(options: argparse.Namespace) -> int:
     write_manifest(options.output, clips)
     rows = summary.count(clips)
     width = max(len(row["corpus"]) for row in [*rows, {"corpus": "corpus"}])
-    for corpus, *cells in [rows[0].keys(), *(row.values() for row in rows)]:
+    for corpus, *cells in [list(rows[0]), *(list(row.values()) for row in rows)]:
         print(corpus.ljust(width), *(f"{cell:>9}" for cell in cells))
 
     recordings = tqdm(by_recording(clips).values(), "checking audio", disable=None, leave=False)

@@ -84,12 +84,12 @@ def _groups(clips: Sequence[Clip]) -> list[int]:
 
 def _tally(clips: Sequence[Clip], groups: list[int], balance: Sequence[str]) -> NDArray[np.float64]:
     """Each group's share of all clips, and of each value of each balanced column."""
-    tallies = []
+    tallies: list[NDArray[np.float64]] = []
     for values in [[""] * len(clips), *([c.value(name) for c in clips] for name in balance)]:
         kinds, codes = np.unique(values, return_inverse=True)
         if not tallies or 1 < len(kinds) <= 20:
             counts = np.zeros((max(groups) + 1, len(kinds)))
-            np.add.at(counts, (groups, codes), 1)
+            np.add.at(counts, (np.array(groups), codes), 1)
             tallies.append(counts / counts.sum(axis=0))
     return np.hstack(tallies)
 

@@ -34,7 +34,7 @@ def cores() -> int:
 def extract(clips: Iterable[Clip], name: str, *, cache: Path, jobs: int | None = None) -> Features:
     """The vectors of the feature set called ``name``, from the cache wherever it has them."""
     folder = cache / f"{name}-{feature_set(name).fingerprint(cache)}"
-    features = Features(_frontend(name, cache).names)
+    features = Features(name, _frontend(name, cache).names)
     entries = {}
     missing = []
     for path, parts in by_recording({clip.key: clip for clip in clips}.values()).items():

@@ -18,18 +18,16 @@ from escalation_tools.sheets import write_sheet
 from escalation_tools.sheets.reader import SEPARATORS, read_text
 
 NOT_FEATURES = re.compile(r"frame(time|index)|timestamp|class|label|level|score", re.IGNORECASE)
-# A label taken for a feature would give the answer away, so the last column must prove itself.
-SURELY_A_FEATURE = re.compile(r".*_sma.*|(?!label|class).*\d\]?", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.*?)'|"(.*?)"|(\S+))""", re.IGNORECASE)
 
 
-def read_features(place: Path, clips: Sequence[Clip]) -> Features:
+def read_features(place: Path, clips: Sequence[Clip], title: str) -> Features:
     """From one file, or from all ARFF files in a folder or, if it has none, all CSV files."""
     found = walk(place) if place.is_dir() else [place]
     kinds = [[path for path in found if path.suffix.lower() == s] for s in (".arff", ".csv")]
     if not (files := kinds[0] or kinds[1]):
         raise DataError(f"{place} is no ARFF or CSV file, and holds none")
-    features = Features([])
+    features = Features(title, [])
     rows: dict[str, Vector] = {}
     for path in files:
         names, vectors = _read(path)
@@ -81,7 +79,10 @@ def _read(path: Path) -> tuple[list[str], list[tuple[str, Vector]]]:
         rows = itertools.chain([first], rows)
         header = header or ["name", *map(str, range(len(first[1]) - 2)), "label"]
     header = header or first[1]
-    last = len(header) - (not SURELY_A_FEATURE.fullmatch(header[-1]))
+    # A label taken for a feature would give the answer away, so the last column must prove
+    # itself: by openSMILE's mark, or by being numbered like the one before.
+    stems = {re.sub(r"\d+", "", name) for name in header[-2:]}
+    last = len(header) - (len(stems) > 1 and "_sma" not in header[-1])
     if not (kept := [i for i in range(1, last) if not NOT_FEATURES.fullmatch(header[i])]):
         raise DataError(f"{path} holds no features between its names and its labels")
     vectors = []

@@ -39,6 +39,8 @@ class FeatureSet:
     terms: str
     export: Callable[[Path], None] | None = None
     """Writes the network that ``settings["file"]`` names, for a set that has one."""
+    deviation: str = ""
+    """How it differs from what the papers used."""
 
     def network(self, cache: Path) -> Path | None:
         """The network's file, which is made on first use."""
@@ -84,6 +86,8 @@ FEATURE_SETS = {
         {"kind": "deepspectrum", "file": "densenet121.onnx"},
         "DenseNet121 holds torchvision's weights (BSD-3-Clause), trained on ImageNet.",
         _export_densenet,
+        "DeepSpectrum has 1024 values, which is the width of DenseNet121's average pool; the paper "
+        "says 2048. Its pictures are 224 pixels square in viridis, and the weights torchvision's.",
     ),
 }
 

@@ -15,7 +15,9 @@ from escalation_tools.corpora.clips import Clip
 class Features:
     """Every clip that was asked for is in ``vectors`` or in ``problems``."""
 
+    name: str
     names: Sequence[str]
+    """One for each element of a vector."""
     vectors: dict[tuple[Path, str], Vector] = field(default_factory=dict)
     seconds: dict[tuple[Path, str], float] = field(default_factory=dict)
     problems: dict[tuple[Path, str], str] = field(default_factory=dict)

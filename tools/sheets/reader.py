@@ -1,5 +1,6 @@
 """Finds the table in a CSV file or a workbook."""
 
+import contextlib
 import csv
 import datetime
 import io
@@ -98,18 +99,24 @@ def read_sheet(
         body.pop()
     mark = decimal_mark(cell for _, cells in body for cell in cells)
     mark = mark or ("," if label == ";" and not _has_points(body) else None)
+    width = max(place for place, name in enumerate(names, 1) if name)
     rows = []
     for line, cells in body:
         named = zip(names, itertools.chain(cells, itertools.repeat("")), strict=False)
         row = Row({name: cell for name, cell in named if name}, f"{path}, line {line}", mark)
-        if any(cells[len(names) :]):
-            raise row.error(f"{len(cells)} cells, but {len(names)} columns; is a comma unquoted?")
+        # A remark may stand beside the table, but digits there are the tail of a number.
+        if any(cells[len(names) :]) or (label == "," and "".join(cells[width:]).isdigit()):
+            raise row.error(f"{len(cells)} cells, but {width} columns; is a comma unquoted?")
         rows.append(row)
     return rows
 
 
 def read_text(path: Path) -> str:
-    if (text := charset_normalizer.from_bytes(path.read_bytes()).best()) is None:
+    content = path.read_bytes()
+    # Left to guess, the library takes some short UTF-8 for Chinese.
+    with contextlib.suppress(UnicodeDecodeError):
+        return content.decode("utf-8-sig")
+    if (text := charset_normalizer.from_bytes(content).best()) is None:
         raise DataError(f"{path} is not text; save it as CSV (UTF-8) or .xlsx")
     return str(text)
 
@@ -138,7 +145,10 @@ def _readings(path: Path) -> Iterator[tuple[str, Lines]]:
         return
     try:
         with CalamineWorkbook.from_path(path) as book:
-            tabs = [book.get_sheet_by_name(n).to_python(False) for n in book.sheet_names]
+            tabs = [
+                book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                for name in book.sheet_names
+            ]
     except CalamineError as error:
         raise DataError(f"{path} is damaged, or not a workbook ({error})") from error
     for tab in tabs:
@@ -148,12 +158,16 @@ def _readings(path: Path) -> Iterator[tuple[str, Lines]]:
 
 def _split(path: Path, text: str, separator: str) -> Lines:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    unpaired, line = text.count('"') % 2, 1
     try:
         for row in reader:
+            if unpaired and any("\n" in cell for cell in row):
+                raise DataError(f"{path}, line {line}: a quote is never closed")
             if any(cells := [_clean(cell) for cell in row]) and not cells[0].startswith("```"):
-                yield reader.line_num, cells
+                yield line, cells
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise DataError(f"{path}, line {reader.line_num}: {error}") from error
+        raise DataError(f"{path}, line {line}: {error}") from error
 
 
 def _clean(cell: object) -> str:
