@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
+from escalation_monitor.text import printable
 from escalation_tools.corpora.labels import scenes
 from escalation_tools.corpora.manifest import read_manifest
 from escalation_tools.features.extraction import extract
@@ -31,7 +32,7 @@ def main(options: argparse.Namespace) -> int:
     for name in options.features:
         features = extract(clips, name, cache=options.cache, jobs=options.jobs)
         for problem in dict.fromkeys(features.problems.values()):
-            print(problem, file=sys.stderr)
+            print(printable(problem), file=sys.stderr)
             failed = True
         print(
             f"{name}: {len(features.names)} features; {features.extracted} clips extracted, "

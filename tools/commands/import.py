@@ -8,6 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from escalation_monitor.errors import DataError
+from escalation_monitor.text import printable
 from escalation_tools.corpora import KINDS, read_corpus, splits, summary, unused_audio
 from escalation_tools.corpora.audio import by_recording, find_problems
 from escalation_tools.corpora.manifest import write_manifest
@@ -60,7 +61,7 @@ def main(options: argparse.Namespace) -> int:
     lines = [*problems, *unused]
     listing = options.output.with_suffix(".problems.txt")
     listing.unlink(missing_ok=True)
-    notes = summary.cautions(clips) + lines[:SHOWN_PROBLEMS]
+    notes = summary.merged(clips) + summary.cautions(clips) + lines[:SHOWN_PROBLEMS]
     if lines:
         listing.write_text("\n".join([*lines, ""]), "utf-8", "surrogateescape")
         notes.append(
@@ -68,5 +69,5 @@ def main(options: argparse.Namespace) -> int:
             f"audio files that are not in it: all are listed in {listing}"
         )
     for note in notes:
-        print(note, file=sys.stderr)
+        print(printable(note), file=sys.stderr)
     return 0

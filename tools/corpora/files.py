@@ -62,7 +62,10 @@ class Locator:
 
     def locate(self, name: str) -> Path:
         """The file, or where it should have been. ValueError if several would fit."""
-        typed = Path(name.replace("\\", "/"))
+        if "\0" in name:
+            raise ValueError(f"{name!r} cannot be a file's name")
+        # Through bytes, so that an accented name can be opened under an ASCII locale too.
+        typed = Path(os.fsdecode(name.replace("\\", "/").encode()))
         expected = Path(os.path.normpath(self._folder / typed))
         if typed.is_absolute() or os.path.isfile(expected):  # noqa: PTH113 (never raises)
             return expected

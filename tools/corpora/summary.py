@@ -1,5 +1,6 @@
 """What a set of clips amounts to, for the terminal and for reports."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,18 @@ def count(clips: Sequence[Clip]) -> list[dict[str, Any]]:
                     | {level or "no level": levels.count(level) for level in (*LEVELS, "")}
                 )
     return rows
+
+
+def merged(clips: Sequence[Clip]) -> list[str]:
+    """Says where several rows rate one scene, since a mistyped time column looks the same."""
+    rows = Counter(clip.corpus for clip in clips)
+    scenes = Counter(corpus for corpus, _ in {(clip.corpus, clip.key) for clip in clips})
+    return [
+        f"{corpus} has {rows[corpus]} rows for {scenes[corpus]} stretches of audio; each stretch "
+        "takes the highest label of its rows."
+        for corpus in rows
+        if rows[corpus] > scenes[corpus]
+    ]
 
 
 def cautions(clips: Sequence[Clip]) -> list[str]:

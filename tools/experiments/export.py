@@ -113,7 +113,7 @@ def export(
     final = fit(result, data, truths(clips, recipe), seed=recipe.seed)
     fusion, idw = FusionSettings(), None
     if result.method == "svm":
-        view.svm = SvmSettings(levels=[LEVELS[level] for level in final.classes_])  # type: ignore[misc]
+        view.svm = SvmSettings(levels=[LEVELS[level] for level in final.classes_])
         view.svm.weight, fusion.bias, fusion.high = _scale(tuned, held_out, truths(devel, recipe))
     elif result.method == "svr":
         view.svm = SvmSettings(levels=[], weight=1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
-from escalation_tools.corpora import Clip, read_corpus, splits, unused_audio
+from escalation_tools.corpora import Clip, read_corpus, splits, summary, unused_audio
 from escalation_tools.corpora.files import fold
 from escalation_tools.corpora.labels import scenes
 from escalation_tools.experiments.ledger import Ledger
@@ -98,6 +98,7 @@ def _prepare(ledger: Ledger, corpus: Corpus, clips: list[Clip]) -> list[Clip]:
     elif not all(clip.partition for clip in clips):
         shares = "/".join(f"{share:g}" for share in recipe.split)
         ledger.note(f"{corpus.name} had no partitions, and is split {shares} by speaker.")
+    ledger.findings.notes += summary.merged(clips)
     # Before the mapping, so that two labellings of one corpus get the same partitions.
     clips = splits.split(clips, shares=recipe.split, seed=recipe.seed)
     clips = scenes(recipe.mappings[corpus.mapping].apply(clips) if corpus.mapping else clips)

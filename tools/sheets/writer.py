@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-_FORMULA = re.compile(r"(?![-+]?[\d.,]+$)[-=+@\t\r]")
+from escalation_monitor.text import spreadsheet_cell
 
 
 def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
@@ -23,4 +23,5 @@ def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
 
 
 def _guard(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    """A negative rating, carried along as text, is still a number."""
+    return value if re.fullmatch(r"-[\d.]+", str(value)) else spreadsheet_cell(value)

@@ -5,8 +5,10 @@ import pytest
 
 from escalation_monitor.audio import read_file
 from escalation_monitor.detector import Detector
+from escalation_monitor.heads.idw import distances, interpolate
 from escalation_monitor.model import load_model
 from escalation_tools.experiments.export import choose_window
+from escalation_tools.experiments.idw import postprocess
 from escalation_tools.experiments.recipe import SHIPPED
 from support import standins
 from support.standins import buzz, tools, write_lines
@@ -47,14 +49,22 @@ def test_a_model_scores_clips_as_its_result_did(scores, tmp_path, method):
     assert tools("export", scores, f"is13.sspnet.{method}", "-o", tmp_path) == 0
     model = load_model(tmp_path)
     written = (scores / f"predictions/is13.sspnet.{method}/test.csv").read_text().splitlines()
-    expected, found = [], []
+    view, expected, found, means = model.views[0], [], [], []
     for row in csv.DictReader(written):
         vector = model.front_ends["is13"].extract(read_file(scores / "audiodata" / row["filename"]))
         expected.append(float(row["prediction"]))
-        found.append(model.views[0].weigh(model.views[0].judge(vector)))
-    # IDW's rescaling is fixed in a model, and by the set in the paper.
-    assert found == pytest.approx(expected, abs=0.01 if method == "svr-cc" else 1.5)
-    assert np.corrcoef(found, expected)[0, 1] > 0.995
+        found.append(view.weigh(verdict := view.judge(vector)))
+        if idw := view.idw:
+            weighting = {"power": idw.settings.power, "radius": idw.settings.radius}
+            means += [*interpolate(distances(verdict.place, idw.points), idw.scores, **weighting)]
+    if idw := view.idw:
+        # A model's rescaling is fixed, and the paper's depends on the set: swap one for the other.
+        settings = idw.settings
+        assert found == pytest.approx(
+            np.clip(settings.gain * np.array(means) + settings.offset, -8.5, 8), abs=1e-3
+        )
+        found = postprocess(np.array(means), idw.scores)
+    assert found == pytest.approx(expected, abs=0.101 if idw else 0.01)
 
 
 def test_a_result_on_precomputed_features_needs_its_front_end_named(levels, tmp_path, capsys):
