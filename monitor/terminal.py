@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from escalation_monitor import clock
+from escalation_monitor.text import printable
 
 WAITING_LINES = 1_000
 
@@ -66,12 +67,12 @@ class Terminal:
             self.update("  |  ".join(map(describe, worst_first[:8])))
 
     def say(self, line: str) -> None:
-        self._write(f"{_printable(line)}\n")
+        self._write(f"{printable(line)}\n")
 
     def update(self, line: str) -> None:
         """Rewrite the last line, which only a terminal has."""
         if self.live:
-            self._write(_printable(line)[: shutil.get_terminal_size().columns - 1])
+            self._write(printable(line)[: shutil.get_terminal_size().columns - 1])
 
     def close(self) -> None:
         self.update("")
@@ -94,8 +95,3 @@ def _urgency(message: dict[str, Any]) -> float:
     if message["type"] == "status":
         return 0
     return -10.0 if message["score"] is None else float(message["score"])
-
-
-def _printable(line: str) -> str:
-    """Names come from other machines, and must not steer this terminal."""
-    return "".join(each if each.isprintable() else " " for each in line)

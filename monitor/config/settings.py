@@ -56,7 +56,8 @@ class ServerSettings(Struct, kw_only=True):
     tls_key: File = ""
     hosts: list[Name] = []
     origins: list[str] = []
-    max_clients: Annotated[int, Meta(ge=1, le=10_000)] = 600
+    # With those yet to show a token, this fits in the usual 1024 descriptors.
+    max_clients: Annotated[int, Meta(ge=1, le=700)] = 600
     metrics: bool = False
 
 

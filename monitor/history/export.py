@@ -4,11 +4,12 @@ import csv
 import io
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from escalation_monitor import clock
 from escalation_monitor.history import FOLDER
 from escalation_monitor.history.store import read_only
+from escalation_monitor.text import spreadsheet_cell
 
 ALERT_COLUMNS = (
     *("id", "source", "started", "ended", "level", "score", "reason", "test"),
@@ -61,12 +62,5 @@ def export_csv(state_dir: Path, table: str) -> bytes:
     # Quoting all text also keeps it whole in a spreadsheet that splits at semicolons.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(columns)
-    writer.writerows(map(_cell, row) for row in rows)
+    writer.writerows(map(spreadsheet_cell, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")
-
-
-def _cell(value: Any) -> Any:
-    """Keep a spreadsheet from running text as a formula."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value

@@ -132,6 +132,10 @@ class Store:
         with suppress(OSError):
             if shutil.disk_usage(self._folder).free < LOW_DISK_BYTES:
                 return "the disk is full; alerts still go out"
+        return self._recent_repair
+
+    @property
+    def _recent_repair(self) -> str:
         return self._repair if time.monotonic() - self._repaired_at < REPAIR_SHOWN_S else ""
 
     def write(self, sql: str, *values: Any) -> None:
@@ -186,11 +190,12 @@ class Store:
     def _replace(self, copy: _Copy, other: _Copy) -> None:
         copy.close()
         wreck = copy.path.replace(copy.path.with_suffix(".damaged"))
-        if self._fill(copy, other):
-            wreck.unlink()
-            self._repair = "a history file was damaged, and has been rebuilt from its twin"
-        else:
+        if not self._fill(copy, other):
             self._repair = f"the history was damaged and starts afresh; the old one is {wreck.name}"
+        else:
+            wreck.unlink()
+            if not self._recent_repair:
+                self._repair = "a history file was damaged, and has been rebuilt from its twin"
         self._repaired_at = time.monotonic()
 
     def _fill(self, empty: _Copy, other: _Copy) -> bool:

@@ -1,11 +1,15 @@
 """The clients that follow the board. A slow one is dropped, and never waited for."""
 
+import socket
+from contextlib import suppress
+
 import msgspec
 from websockets.asyncio.server import ServerConnection, broadcast
 
 from escalation_monitor.detector import Message
 
 BEHIND_BYTES = 1_000_000
+KERNEL_BYTES = 65_536
 
 
 class Audience:
@@ -17,6 +21,10 @@ class Audience:
 
     def join(self, client: ServerConnection, messages: list[Message]) -> None:
         """Send the present state and start following, with no moment between the two."""
+        # Left alone, the kernel would hold megabytes more for each client that has stalled.
+        with suppress(OSError):
+            connection = client.transport.get_extra_info("socket")
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, KERNEL_BYTES)
         for message in messages:
             broadcast([client], msgspec.json.encode(message), text=True)
         self._allowances[client] = BEHIND_BYTES

@@ -128,8 +128,13 @@ class Daemon:
 
     def feed(self, samples):
         """Write 16 kHz mono to a `--source -`. It is scored as fast as it comes."""
-        self.process.stdin.write((np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes())
-        self.process.stdin.flush()
+        deadline = threading.Timer(2 * PATIENCE_S, self.kill)
+        deadline.start()
+        try:
+            self.process.stdin.write((np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes())
+            self.process.stdin.flush()
+        finally:
+            deadline.cancel()
 
     def client(self, token=None, *, since=None, **options):
         address = f"ws://127.0.0.1:{self.port}/ws" + ("" if since is None else f"?since={since}")
@@ -143,7 +148,7 @@ class Daemon:
         headers |= {"Authorization": f"Bearer {token}"} if token else {}
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            return opener.open(urllib.request.Request(self.url + path, headers=headers))
+            return opener.open(urllib.request.Request(self.url + path, headers=headers), None, 60)
         except urllib.error.HTTPError as response:
             return response
 

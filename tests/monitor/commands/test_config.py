@@ -1,0 +1,48 @@
+import re
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from escalation_monitor.cli import main
+from escalation_monitor.config import settings
+
+PAGE = (Path(__file__).parents[3] / "docs/configuration.md").read_text()
+
+
+@pytest.fixture
+def check(tmp_path, tone_folder, capsys):
+    def check(content):
+        (tmp_path / "a.toml").write_text(f'model = "{tone_folder}"\n{content}')
+        return main(["config", "check", f"{tmp_path}/a.toml"]), "".join(capsys.readouterr())
+
+    return check
+
+
+def test_the_documented_example_is_valid_and_its_secrets_are_not_printed(check, monkeypatch):
+    monkeypatch.setenv("OPERATE_TOKEN", "o" * 20)
+    status, report = check(re.search(r"```toml\n(.*?)```", PAGE, re.S)[1].replace("model =", "#"))
+    assert status == 0
+    assert "source 'Entrance': camera" in report
+    assert "PASSWORD" not in report
+
+
+def test_every_key_is_documented():
+    tables = [each for each in vars(settings).values() if isinstance(each, msgspec.StructMeta)]
+    keys = {key for table in tables for key in table.__struct_fields__}
+    assert [key for key in keys if not re.search(rf"`\[*{key}\]*`", PAGE)] == []
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ('[server]\nhost = "0.0.0.0"', "a token is needed"),
+        ('[[source]]\nmodel = "nothing"', "no model nothing"),
+        ('[mqtt]\nhost = "mqtt://broker:1883"', "mqtt.host must be a bare name"),
+        ('[[webhook]]\nname = "a"\nurl = "http://a.example"\n' * 2, "2 outputs are called 'a'"),
+    ],
+)
+def test_what_would_stop_a_start_is_one_line(check, content, complaint):
+    status, report = check(content)
+    assert (status, report.count("\n")) == (1, 1)
+    assert complaint in report

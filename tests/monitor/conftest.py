@@ -1,0 +1,41 @@
+from contextlib import ExitStack
+
+import pytest
+
+from escalation_monitor.history.journal import History
+from escalation_monitor.live.board import Board
+from support.daemon import Daemon
+from support.news import status
+from support.voices import tone_model
+
+
+@pytest.fixture(scope="session")
+def tone_folder(tmp_path_factory):
+    return tone_model(tmp_path_factory.mktemp("models") / "tone")
+
+
+@pytest.fixture
+def monitor(tmp_path, tone_folder):
+    """Starts a real daemon with the tone model. With no source configured, it hears `feed`."""
+
+    def start(config="", *args, name="monitor", wait=True, **options):
+        source = [] if "[[source]]" in config or "--source" in args else ["--source", "-"]
+        daemon = Daemon(
+            tmp_path / name, config, ["--model", tone_folder, *source, *args], **options
+        )
+        running.push(daemon)
+        daemon.start() if wait else daemon.launch()
+        return daemon
+
+    with ExitStack() as running:
+        yield start
+
+
+@pytest.fixture
+def board(tmp_path):
+    """A board with one listening room, `lounge`. What it has sent is in `board.sent`."""
+    board = Board(History(tmp_path, keep_days=90))
+    board.sent = []
+    board.subscribers.append(board.sent.append)
+    board.publish(status("listening"))
+    return board

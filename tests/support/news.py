@@ -1,0 +1,35 @@
+"""Messages as a detector gives them, and sound that makes the tone model give them."""
+
+import wave
+
+import numpy as np
+
+from support.voices import hum, shriek
+
+
+def status(state, source="lounge", reason=""):
+    settings = {"sensitivity": 3, "paused_until": None}
+    return {"type": "status", "source": source, "t": 0, "state": state, "reason": reason} | settings
+
+
+def reading(score, source="lounge"):
+    fields = {"level": "low", "score": score, "dbfs": -30, "heads": {}}
+    return {"type": "reading", "source": source, "t": 1, **fields}
+
+
+def alert(event="start", level="high", id="a-1", source="lounge", **fields):
+    fields |= {"reason": "calm"} if event == "end" else {}
+    message = {"type": "alert", "source": source, "t": 1, "score": 5.0}
+    return message | {"id": id, "event": event, "level": level, **fields}
+
+
+def row():
+    """One whole high alert."""
+    return np.concatenate([hum(2), shriek(5), hum(7)])
+
+
+def write_wav(path, *channels, rate=16_000):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((len(channels), 2, rate, 0, "NONE", ""))
+        file.writeframes((np.column_stack(channels) * 32767).astype("<i2").tobytes())
+    return path
