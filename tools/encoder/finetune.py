@@ -86,19 +86,21 @@ class Examples:
 class Learner(nn.Module):
     """The network with a classifier on top, which is thrown away after."""
 
-    def __init__(self, network: Network, units: int) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
-        self.judge = nn.Sequential(nn.Dropout(0.1), nn.Linear(2 * units, len(CLASSES) + 1))
+        width = network.whisper.width
+        self.judge = nn.Sequential(
+            nn.BatchNorm1d(width, affine=False), nn.Dropout(0.2), nn.Linear(width, len(CLASSES) + 1)
+        )
 
     def forward(self, spectrogram: Tensor) -> tuple[Tensor, Tensor]:
         speech, frames = self.network.describe(spectrogram)
-        speech = speech.reshape(-1, EXAMPLE_S * FRAMES, 1)
+        speech = speech.reshape(-1, 1, EXAMPLE_S * FRAMES)
         frames = frames.reshape(len(speech), EXAMPLE_S * FRAMES, -1)
-        weights = speech.detach() / (speech.detach().sum(1, keepdim=True) + 1e-2)
-        means = (weights * frames).sum(1)
-        deviations = ((weights * frames.square()).sum(1) - means.square()).clamp(min=1e-4).sqrt()
-        return speech[..., 0], self.judge(torch.cat([means, deviations], 1))
+        weights = speech.detach() + 0.01
+        means = (weights @ frames / weights.sum(2, keepdim=True))[:, 0]
+        return speech[:, 0], self.judge(means)
 
     def loss(self, batch: list[Example]) -> Tensor:
         audio = torch.from_numpy(np.stack([example.audio for example in batch]))
@@ -119,21 +121,26 @@ def finetune(material: Material, recipe: EncoderRecipe, seed: int) -> Network:
     torch.manual_seed(seed)
     # Threads gain little on matrices this small, and one thread gives the same sums anywhere.
     torch.set_num_threads(1)
-    network = Network(recipe.repository, recipe.layers, recipe.units)
-    learner = Learner(network, recipe.units)
-    old = list(network.whisper.parameters())
-    new = [p for p in learner.parameters() if not any(p is known for known in old)]
-    network.whisper.requires_grad_(recipe.learning_rate > 0)
-    rates = [recipe.learning_rate, 1e-3]
-    optimizer = torch.optim.AdamW([{"params": old}, {"params": new}], fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, rates, total_steps=recipe.steps + 2, pct_start=0.1, cycle_momentum=False
-    )
-    examples = Examples(material, seed)
-    for _ in trange(recipe.steps, desc="Fine-tuning", disable=None):
-        optimizer.zero_grad()
-        torch.autograd.backward(learner.loss([examples.draw() for _ in range(recipe.batch)]))
-        nn.utils.clip_grad_norm_(learner.parameters(), 2.0)
-        optimizer.step()
-        schedule.step()
-    return network.eval()
+    learner = Learner(Network(recipe.repository, recipe.layers, gated=True))
+    examples, whisper = Examples(material, seed), learner.network.whisper
+    new = [p for name, p in learner.named_parameters() if ".whisper." not in name]
+    # The new layers settle first: their early errors would undo what Whisper knows of other voices.
+    for steps, rate in ((recipe.frozen_steps, 0.0), (recipe.steps, recipe.learning_rate)):
+        whisper.requires_grad_(rate > 0)
+        optimizer = torch.optim.AdamW(
+            [{"params": whisper.parameters()}, {"params": new}], fused=True
+        )
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer,
+            [rate, 3e-4 if rate else 2e-3],
+            total_steps=steps + 20,
+            pct_start=0.1,
+            cycle_momentum=False,
+        )
+        for _ in trange(steps, desc="Fine-tuning", disable=None):
+            optimizer.zero_grad()
+            torch.autograd.backward(learner.loss([examples.draw() for _ in range(recipe.batch)]))
+            nn.utils.clip_grad_norm_(learner.parameters(), 2.0)
+            optimizer.step()
+            schedule.step()
+    return learner.network.eval()

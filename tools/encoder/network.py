@@ -9,6 +9,7 @@ from torch.nn import functional
 from escalation_monitor.frontends.deepspectrum import mel_filters
 
 FFT_SAMPLES, STEP_SAMPLES, BANDS, HEAD_WIDTH = 400, 160, 80, 64
+GATE_UNITS = 128
 FRAMES = 50
 """The network's frames in a second."""
 
@@ -88,28 +89,28 @@ class Whisper(nn.Module):
 class Network(nn.Module):
     """Seconds of audio to the moments that ``frontends.encoder`` pools.
 
-    With ``units``, two new layers follow Whisper's: a narrower description of each frame, and a
-    judge of whether it is speech. Without, every frame counts as it is.
+    With ``gated``, a small new network judges whether each frame is speech. Without, all count.
     """
 
-    def __init__(self, repository: str, layers: int, units: int | None = None) -> None:
+    def __init__(self, repository: str, layers: int, *, gated: bool = False) -> None:
         super().__init__()
         self.spectrogram = Spectrogram()
         self.whisper = Whisper(repository, layers)
-        self.top = None
-        if units:
-            width = self.whisper.width
-            self.top = nn.Sequential(
-                nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, 1 + units)
+        width = self.whisper.width
+        self.gate = None
+        if gated:
+            self.gate = nn.Sequential(
+                nn.LayerNorm(width),
+                nn.Linear(width, GATE_UNITS),
+                nn.GELU(),
+                nn.Linear(GATE_UNITS, 1),
             )
 
     def describe(self, spectrogram: Tensor) -> tuple[Tensor, Tensor]:
         """Each frame's probability of speech (seconds, 50, 1), and its description."""
         frames = self.whisper(spectrogram)
-        if self.top is None:
-            return torch.ones_like(frames[..., :1]), frames
-        frames = self.top(frames)
-        return frames[..., :1].sigmoid(), frames[..., 1:]
+        speech = self.gate(frames).sigmoid() if self.gate else torch.ones_like(frames[..., :1])
+        return speech, frames
 
     def forward(self, audio: Tensor) -> Tensor:
         speech, frames = self.describe(self.spectrogram(audio))

@@ -109,6 +109,8 @@ def _view(recipe: ViewRecipe, front_end: FrontEnd) -> ViewSettings:
     features = [
         n for n in front_end.names if not recipe.contours or contour_of(n) in recipe.contours
     ]
+    # Across corpora the encoder's deviations add nothing to its means.
+    features = [name for name in features if not name.startswith("deviation[")]
     return ViewSettings(
         name=recipe.name,
         front_end=recipe.front_end,

@@ -16,7 +16,7 @@ class Section(Struct, kw_only=True, forbid_unknown_fields=True):
 class EncoderRecipe(Section, kw_only=True):
     repository: str = "openai/whisper-tiny"
     layers: int = 2
-    units: int = 64
+    frozen_steps: int
     steps: int
     batch: int = 16
     learning_rate: float = 1e-4
