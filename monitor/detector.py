@@ -8,7 +8,7 @@ import numpy as np
 from escalation_monitor.activity import FLAT_S, Activity, Sound, is_clipped
 from escalation_monitor.alerts import DEFAULT_SENSITIVITY, Alarm
 from escalation_monitor.audio import RATE, Samples, dbfs
-from escalation_monitor.fusion import Fusion
+from escalation_monitor.fusion import Fusion, Sums
 from escalation_monitor.heads.idw import Matrix
 from escalation_monitor.manifest import CALM_SCORE, TOP_SCORE
 from escalation_monitor.model import Model
@@ -89,17 +89,17 @@ class Detector:
             return [*self._go_deaf("fault", sound.value), self._reading(None)]
         if sound is Sound.FLAT and (self._flat_s >= FLAT_S or self._status[0] != "listening"):
             return [*self._go_deaf("no-signal", sound.value), self._reading(level_dbfs)]
-        fused, heads = None, dict[str, Any]()
+        sums, heads = None, dict[str, Any]()
         if sound is Sound.ACTIVE:
             self._windows.push(hop)
             try:
-                fused, heads = self._judge()
+                sums, heads = self._judge()
             except NotFiniteError:
                 fault = self._go_deaf("fault", "the features are not finite")
                 return [*fault, self._reading(level_dbfs)]
         else:
             self._windows.skip()
-        score = self._fusion.step(fused)
+        score = self._fusion.step(sums)
         if sound is Sound.FLAT:
             return [self._reading(level_dbfs)]
 
@@ -113,9 +113,9 @@ class Detector:
         reading = self._reading(level_dbfs) | {"level": level, "score": score, "heads": heads}
         return [*self._announce("listening", note), reading, *self._alert(event, reason="calm")]
 
-    def _judge(self) -> tuple[float | None, dict[str, Any]]:
-        """The heads' weighted sum, None if nobody speaks; and each head's own output."""
-        fused, verdicts = self._model.manifest.fusion.bias, {}
+    def _judge(self) -> tuple[Sums | None, dict[str, Any]]:
+        """The heads' weighted sums, None if nobody speaks; and each head's own output."""
+        sums, verdicts = np.array(self._model.manifest.fusion.biases), {}
         for view in self._model.views:
             features = self._windows.vector(view.settings.front_end, view.settings.window_s)
             if not np.isfinite(features).all():
@@ -123,15 +123,15 @@ class Detector:
             if not view.hears_speech(features):
                 return None, {}
             verdict = verdicts[view.settings.name] = view.judge(features)
-            fused += view.weigh(verdict)
-        if not np.isfinite(fused):
+            sums += view.weigh(verdict)
+        if not np.isfinite(sums).all():
             raise NotFiniteError
         place = next(iter(verdicts.values())).place
         if place is not None:
-            self._lead_in.append((fused, place))
+            self._lead_in.append((sums[: len(self._fusion.tracks)].min(), place))
             if self.site:
-                fused = float(self.site.adjust(np.array([fused]), place)[0])
-        return fused, {name: verdict.report for name, verdict in verdicts.items()}
+                sums = self.site.adjust(sums[None], place)[0]
+        return sums.tolist(), {name: verdict.report for name, verdict in verdicts.items()}
 
     def _gather_evidence(self, *, fresh: bool) -> None:
         if self._alarm.open:

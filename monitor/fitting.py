@@ -59,25 +59,25 @@ def check_hearing(model: Model, fitting: Fitting, sensitivity: int) -> str:
             "use a model made by `escalation-tools build`"
         )
     with np.load(path) as file:
-        fused, places = file["fused"].astype(np.float32), file["places"].astype(np.float32)
+        sums, places = file["sums"].astype(np.float32), file["places"].astype(np.float32)
     settings, site = model.manifest.fusion, Site(fitting, model)
     threshold = settings.thresholds[sensitivity - 1]
-    before = _catches(fused, settings, threshold)
-    spoken = np.isfinite(fused)
+    before = _catches(sums, settings, threshold)
+    spoken = np.isfinite(sums[..., 0])
     if len(false := site.points[~site.real]):
         # The rows were heard in other rooms, far from this one's points. Bring them here.
         places += false.mean(axis=0) - places[spoken].mean(axis=0)
-    fused[spoken] = site.adjust(fused[spoken], places[spoken])
-    after = _catches(fused, settings, threshold + site.shift)
-    outcome = f"{after} of {len(fused)} reference rows are caught, against {before} as shipped"
+    sums[spoken] = site.adjust(sums[spoken], places[spoken])
+    after = _catches(sums, settings, threshold + site.shift)
+    outcome = f"{after} of {len(sums)} reference rows are caught, against {before} as shipped"
     if after < LEAST_KEPT * before:
         raise ConfigError(f"refused, and nothing changed: it would deafen the room ({outcome})")
     return outcome
 
 
 def _catches(rows: Matrix, settings: FusionSettings, threshold: float) -> int:
-    def peak(row: list[float]) -> float:
+    def peak(row: list[list[float]]) -> float:
         fusion = Fusion(settings)
-        return max(fusion.step(None if np.isnan(fused) else fused) for fused in row)
+        return max(fusion.step(None if np.isnan(sums[0]) else sums) for sums in row)
 
     return sum(min(peak(row), TOP_SCORE) >= threshold for row in rows.tolist())

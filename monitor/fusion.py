@@ -1,42 +1,69 @@
-"""From the heads' weighted sum, second by second, to one steady score."""
+"""From the heads' weighted sums, second by second, to one steady score.
+
+A row must be both heated, unlike calm talk, and harsh, unlike cheerful talk. The score is the
+lower of the two. In one sum, loud delight would outscore cold anger.
+"""
 
 from collections import deque
+from collections.abc import Sequence
 from statistics import median
 
-from escalation_monitor.manifest import CALM_SCORE, FusionSettings
+from escalation_monitor.manifest import CALM_SCORE, Channel, FusionSettings
 
 BASELINE_S = 120
-PRIOR_S = 12
+PRIOR_S = 8
 HOLD_S = 20
 
+Sums = Sequence[float]
+"""Heat, then harshness."""
 
-class Fusion:
-    """Smooths the sum, less a share of what is usual for speech in this room.
+
+class Track:
+    """One channel, smoothed, less a share of what is usual for speech in this room.
 
     The baseline cannot absorb a row: it stands still during one, moves only within a limit, and
     starts from the model's own idea of usual.
     """
 
-    def __init__(self, settings: FusionSettings) -> None:
-        self._settings = settings
-        self._speech = deque([settings.baseline_usual] * PRIOR_S, maxlen=BASELINE_S)
-        self._held_s = 0
-        self._score = CALM_SCORE
+    def __init__(self, channel: Channel, smoothing_s: float) -> None:
+        self._channel, self._smoothing_s = channel, smoothing_s
+        self._speech = deque([channel.usual] * PRIOR_S, maxlen=BASELINE_S)
+        self.value = channel.usual
 
-    def step(self, fused: float | None) -> float:
+    def hear(self, value: float, *, learn: bool) -> None:
+        channel = self._channel
+        if learn:
+            self._speech.append(value)
+        drift = median(self._speech) - channel.usual
+        drift = max(-channel.baseline_limit, min(channel.baseline_limit, drift))
+        self.approach(value - channel.baseline_share * drift)
+
+    def approach(self, target: float) -> None:
+        self.value += (target - self.value) / self._smoothing_s
+
+    def settle(self) -> None:
+        self.value = self._channel.usual
+
+
+class Fusion:
+    def __init__(self, settings: FusionSettings) -> None:
+        channels = filter(None, (settings.heat, settings.harshness))
+        self.tracks = [Track(channel, settings.smoothing_s) for channel in channels]
+        self._held_s = 0
+
+    def step(self, sums: Sums | None) -> float:
         """Take one second, None if it held no speech. The score is not yet clipped to ±10."""
-        settings = self._settings
-        self._held_s = HOLD_S if self._score >= 0 else max(0, self._held_s - 1)
-        target = CALM_SCORE
-        if fused is not None:
-            if not self._held_s:
-                self._speech.append(fused)
-            drift = median(self._speech) - settings.baseline_usual
-            drift = max(-settings.baseline_limit, min(settings.baseline_limit, drift))
-            target = fused - settings.baseline_share * drift
-        self._score += (target - self._score) / settings.smoothing_s
-        return self._score
+        if sums is None:
+            # A pause cools the room, but says nothing of how harsh its voices are.
+            self.tracks[0].approach(CALM_SCORE)
+        else:
+            for track, value in zip(self.tracks, sums, strict=False):
+                track.hear(value, learn=not self._held_s)
+        score = min(track.value for track in self.tracks)
+        self._held_s = HOLD_S if score >= 0 else max(0, self._held_s - 1)
+        return score
 
     def settle(self) -> None:
         """Return to calm after a gap. The room is the same, so its baseline stays."""
-        self._score = CALM_SCORE
+        for track in self.tracks:
+            track.settle()

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 FORMAT = 1
 CALM_SCORE, TOP_SCORE = -10.0, 10.0
@@ -43,22 +43,36 @@ class ViewSettings(Struct, kw_only=True):
     """Below this value of the feature ``speech``, the second counts as calm."""
     idw: IdwSettings | None = None
     svm: SvmSettings | None = None
+    harshness_weight: float | None = None
+    """Set if the view has a second SVM, which tells angry voices from cheerful ones."""
+
+
+class Channel(Struct, kw_only=True):
+    """One weighted sum of heads, in points of score."""
+
+    bias: float = 0.0
+    usual: float = CALM_SCORE
+    """Its value for calm speech."""
+    baseline_share: float = 0.0
+    baseline_limit: float = 0.0
 
 
 class FusionSettings(Struct, kw_only=True):
-    """From the heads' weighted sum to levels. All but the seconds are in points of score."""
+    """From the heads' weighted sums to levels. All but the seconds are in points of score."""
 
-    bias: float = 0.0
+    heat: Channel = field(default_factory=Channel)
+    harshness: Channel | None = None
     smoothing_s: Annotated[float, Meta(ge=1)] = 2.0
-    baseline_share: float = 0.0
-    baseline_usual: float = CALM_SCORE
-    baseline_limit: float = 0.0
     thresholds: tuple[float, float, float, float, float] = (3.0, 1.5, 0.0, -1.5, -3.0)
     """Where an alert starts, for sensitivities 1 to 5."""
     high: float = 5.0
     release: Annotated[float, Meta(ge=0)] = 3.0
     """How far below its threshold the score must stay, for ``calm_s``, to end an alert."""
     calm_s: Annotated[int, Meta(ge=1)] = 12
+
+    @property
+    def biases(self) -> tuple[float, float]:
+        return self.heat.bias, self.harshness.bias if self.harshness else 0.0
 
 
 class Manifest(Struct, kw_only=True):

@@ -72,16 +72,16 @@ class Site:
             self.points = np.concatenate(places, dtype=np.float32)
             self.real = np.repeat([x.real for x in fitting.lessons], [len(p) for p in places])
 
-    def adjust(self, fused: Matrix, places: Matrix) -> Matrix:
-        """IDW over the model's points and the site's, the model's all voting for ``fused``."""
+    def adjust(self, sums: Matrix, places: Matrix) -> Matrix:
+        """IDW over the model's points and the site's, the model's all voting for ``sums``."""
         if not self._table or not len(self.points):
-            return fused
+            return sums
         gaps = np.hstack([distances(places, self._table.points), distances(places, self.points)])
         votes = np.zeros((gaps.shape[1], 2))
         votes[-len(self.points) :] = np.column_stack([~self.real, self.real])
-        false, real = interpolate(gaps, votes, power=POWER).T
-        towards_calm = np.minimum(0, CALM_SCORE - fused)
-        adjusted: Matrix = fused + false * towards_calm + real * np.maximum(0, TOP_SCORE - fused)
+        false, real = np.hsplit(interpolate(gaps, votes, power=POWER), 2)
+        down, up = np.minimum(0, CALM_SCORE - sums), np.maximum(0, TOP_SCORE - sums)
+        adjusted: Matrix = sums + false * down + real * up
         return adjusted
 
 

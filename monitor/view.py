@@ -20,6 +20,7 @@ class Verdict:
     idw: float = 0.0
     svm: float = 0.0
     """How far from low the SVM finds the window."""
+    harshness: float = 0.0
     place: Matrix | None = None
     """Where the window lies among IDW's points."""
 
@@ -35,6 +36,9 @@ class View:
             raise ValueError(f"{settings.name}.npz does not fit the manifest's features")
         self.scaling = Scaling(arrays["mean"], arrays["deviation"], settings.bound)
         self.svm = Svm(folder / f"{settings.name}.onnx") if settings.svm else None
+        self.harshness = None
+        if settings.harshness_weight is not None:
+            self.harshness = Svm(folder / f"{settings.name}-harshness.onnx")
         self.idw = None
         if settings.idw:
             projection = arrays.get("projection")
@@ -47,7 +51,7 @@ class View:
     def judge(self, features: Vector) -> Verdict:
         scaled = self.scaling.apply(features[None])
         report: dict[str, Any] = {}
-        idw, svm, place = 0.0, 0.0, None
+        idw, svm, harshness, place = 0.0, 0.0, 0.0, None
         if self.idw:
             place = self.idw.locate(scaled)
             idw = float(self.idw.score(distances(place, self.idw.points))[0])
@@ -61,9 +65,13 @@ class View:
             else:
                 (svm,) = margins
                 report["svr"] = round(svm, 2)
-        return Verdict(report, idw, svm, place)
+        if self.harshness:
+            harshness = float(self.harshness.margins(scaled)[0, -1])
+            report["harshness"] = round(harshness, 3)
+        return Verdict(report, idw, svm, harshness, place)
 
-    def weigh(self, verdict: Verdict) -> float:
-        """This view's part of the fused score."""
+    def weigh(self, verdict: Verdict) -> tuple[float, float]:
+        """This view's part of the heat, and of the harshness."""
         idw, svm = self.settings.idw, self.settings.svm
-        return (idw.weight * verdict.idw if idw else 0) + (svm.weight * verdict.svm if svm else 0)
+        heat = (idw.weight * verdict.idw if idw else 0) + (svm.weight * verdict.svm if svm else 0)
+        return heat, (self.settings.harshness_weight or 0) * verdict.harshness

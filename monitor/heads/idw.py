@@ -30,6 +30,7 @@ def interpolate(
     """The weighted mean of ``scores`` for each row of distances in ``gaps``.
 
     Shepard's weights with c = ``power``, or Franke and Nielson's when ``radius`` (R) is given.
+    ``scores`` has one value, or one row of values, for each point.
     A query on a point gets that point's score, and one with none in range the nearest's.
     """
     nearest = gaps.min(axis=1, keepdims=True)
@@ -41,7 +42,7 @@ def interpolate(
     lone = (nearest == 0) | (best == 0)
     if lone.any():
         weights = np.where(lone, gaps == nearest, weights)
-    return np.asarray(weights @ scores / weights.sum(axis=1), np.float64)
+    return np.asarray((weights @ scores).T / weights.sum(axis=1), np.float64).T
 
 
 @dataclass(frozen=True)

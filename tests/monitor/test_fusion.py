@@ -2,14 +2,20 @@ import numpy as np
 import pytest
 
 from escalation_monitor.fusion import Fusion
-from escalation_monitor.manifest import FusionSettings
+from escalation_monitor.manifest import Channel, FusionSettings
 
-SETTINGS = FusionSettings(smoothing_s=3, baseline_share=0.5, baseline_limit=6)
+SETTINGS = FusionSettings(
+    smoothing_s=3, heat=Channel(baseline_share=0.5, baseline_limit=6), harshness=Channel()
+)
 
 
-def last(seconds):
+def last(heats, harshness=10):
     fusion = Fusion(SETTINGS)
-    return [fusion.step(second) for second in seconds][-1]
+    return [fusion.step(None if heat is None else (heat, harshness)) for heat in heats][-1]
+
+
+def test_heat_without_harshness_is_no_row():
+    assert last([30] * 60, harshness=-4) == pytest.approx(-4)
 
 
 def test_a_lively_room_is_partly_discounted():

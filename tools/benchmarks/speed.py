@@ -187,8 +187,8 @@ def _many_sources(folder: Path, model: str, speech: Samples, count: int) -> str:
         residents.append(process.memory_info().rss / MEGABYTE)
     return (
         f"{count} live sources with `{model}` for {seconds} s: {readings} readings, audio dropped "
-        f"{dropped} times, {cpu_s / seconds:.2f} cores, {1000 * cpu_s / readings:.1f} ms a reading, "
-        f"{(residents[1] - residents[0]) / (count - 1):.1f} MB for each further source."
+        f"{dropped} times, {cpu_s / seconds:.2f} cores, {1000 * cpu_s / readings:.1f} ms a "
+        f"reading, {(residents[1] - residents[0]) / (count - 1):.1f} MB a further source."
     )
 
 
@@ -202,4 +202,5 @@ def _long_file(folder: Path, model: str, speech: Samples, quiet: Samples, hours:
             for minute in range(minutes):
                 file.write((quiet if minute % 10 else speech)[: 60 * RATE])
         peaks.append(_analyze(model, folder / "long.wav")[1] / MEGABYTE)
-    return f"`analyze` with `{model}`: {peaks[0]:.0f} MB for a minute, {peaks[1]:.0f} MB for {hours:g} hours."
+    short, long = peaks
+    return f"`analyze` with `{model}`: {short:.0f} MB for a minute, {long:.0f} MB for {hours:g} h."

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--cache",
         type=Path,
         default=platformdirs.user_cache_path("escalation-monitor") / "build",
-        help="for features and the fine-tuned encoder (default: %(default)s)",
+        help="for features and the encoder (default: %(default)s)",
     )
 
 

@@ -1,1 +1,1 @@
-"""The speech encoder: its network, its fine-tuning and its export. Needs torch."""
+"""The speech encoder: its network, its speech gate and its export. Needs torch."""

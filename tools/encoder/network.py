@@ -63,7 +63,7 @@ class Layer(nn.Module):
 
 
 class Whisper(nn.Module):
-    """Spectrograms (seconds, bands, 100) to frames (seconds, 50, width), with published weights."""
+    """Spectrograms (seconds, bands, 100) to each layer's frames (seconds, 50, width)."""
 
     positions: Tensor
 
@@ -74,28 +74,31 @@ class Whisper(nn.Module):
             self.width = positions.shape[1]
             self.conv1 = nn.Conv1d(BANDS, self.width, 3, padding=1)
             self.conv2 = nn.Conv1d(self.width, self.width, 3, stride=2, padding=1)
-            self.layers = nn.Sequential(*(Layer(self.width) for _ in range(layers)))
+            self.layers = nn.ModuleList(Layer(self.width) for _ in range(layers))
             self.load_state_dict(
                 {name: file.get_tensor(f"model.encoder.{name}") for name in self.state_dict()}
             )
         self.register_buffer("positions", positions.clone())
 
-    def forward(self, spectrogram: Tensor) -> Tensor:
+    def forward(self, spectrogram: Tensor) -> list[Tensor]:
         frames = functional.gelu(self.conv2(functional.gelu(self.conv1(spectrogram))))
-        encoded: Tensor = self.layers(frames.transpose(1, 2) + self.positions)
-        return encoded
+        outputs = [frames.transpose(1, 2) + self.positions]
+        for layer in self.layers:
+            outputs.append(layer(outputs[-1]))
+        return outputs[1:]
 
 
 class Network(nn.Module):
     """Seconds of audio to the moments that ``frontends.encoder`` pools.
 
-    With ``gated``, a small new network judges whether each frame is speech. Without, all count.
+    With ``gated``, a small new network judges whether each frame is speech, and every layer's
+    output is kept. Without, all frames count, and only the last layer.
     """
 
     def __init__(self, repository: str, layers: int, *, gated: bool = False) -> None:
         super().__init__()
         self.spectrogram = Spectrogram()
-        self.whisper = Whisper(repository, layers)
+        self.whisper = Whisper(repository, layers).requires_grad_(False)
         width = self.whisper.width
         self.gate = None
         if gated:
@@ -106,12 +109,8 @@ class Network(nn.Module):
                 nn.Linear(GATE_UNITS, 1),
             )
 
-    def describe(self, spectrogram: Tensor) -> tuple[Tensor, Tensor]:
-        """Each frame's probability of speech (seconds, 50, 1), and its description."""
-        frames = self.whisper(spectrogram)
-        speech = self.gate(frames).sigmoid() if self.gate else torch.ones_like(frames[..., :1])
-        return speech, frames
-
     def forward(self, audio: Tensor) -> Tensor:
-        speech, frames = self.describe(self.spectrogram(audio))
+        outputs = self.whisper(self.spectrogram(audio))
+        frames = torch.cat(outputs, 2) if self.gate else outputs[-1]
+        speech = self.gate(outputs[-1]).sigmoid() if self.gate else torch.ones_like(frames[..., :1])
         return torch.cat([speech, speech * frames, speech * frames.square()], 2).mean(1)

@@ -25,7 +25,7 @@ from escalation_tools.training.material import Material
 from escalation_tools.training.recipe import EncoderRecipe, Recipe, ViewRecipe
 from escalation_tools.training.saving import FittedView, save_model, save_view
 from escalation_tools.training.streams import Composer, dense_plan, incident_plan
-from escalation_tools.training.thresholds import Scored, fit_fusion, score_stream, trace
+from escalation_tools.training.thresholds import FittedFusion, Scored, fit_fusion, score_stream
 
 FRONT_ENDS = {
     "compare": {"kind": "compare", "set": "ComParE_2016"},
@@ -66,39 +66,39 @@ def build(recipe: Recipe, learn: Material, judge: Material, out: Path, cache: Pa
         fitted.append(result)
 
     scored = _score(fitted, trials)
-    weights, fusion = fit_fusion(scored, recipe.fusion)
-    figures |= _event_figures(scored, weights, fusion)
+    fusion = fit_fusion(scored, recipe.fusion)
+    figures |= _event_figures(scored, fusion)
     manifest = Manifest(
         name=recipe.name,
         terms=card.terms(settings),
         data=card.data(recipe),
         front_ends=dict(settings),
         views=[
-            _weighted(v.settings, *pair)
-            for v, pair in zip(fitted, weights.reshape(-1, 2).tolist(), strict=True)
+            _weighted(v.settings, weights)
+            for v, weights in zip(fitted, np.split(fusion.weights, len(fitted)), strict=True)
         ],
-        fusion=fusion,
+        fusion=fusion.settings,
         figures=figures,
     )
     with tempfile.TemporaryDirectory() as name:
         files["reference.npz"] = Path(name, "reference.npz")
-        _save_reference(files["reference.npz"], scored, weights, fusion)
+        _save_reference(files["reference.npz"], scored, fusion)
         save_model(out, manifest, fitted, card=card.render(recipe, manifest), files=files)
     return manifest
 
 
 def _encoder_folder(recipe: EncoderRecipe, material: Material, seed: int, cache: Path) -> Path:
-    """Fine-tuning is the long step, so models with the same encoder share it."""
+    """Models with the same encoder share it."""
     heard = [(u.corpus, u.path.stem, u.score) for u in material.utterances]
     folder = (
         cache / f"encoder-{hashlib.sha256(repr((recipe, seed, heard)).encode()).hexdigest()[:16]}"
     )
     if not (folder / "encoder.onnx").exists():
         from escalation_tools.encoder.export import export
-        from escalation_tools.encoder.finetune import finetune
+        from escalation_tools.encoder.gate import train_gate
 
         folder.mkdir(exist_ok=True)
-        export(finetune(material, recipe, seed), folder / "draft.onnx")
+        export(train_gate(material, recipe, seed), folder / "draft.onnx")
         (folder / "draft.onnx").replace(folder / "encoder.onnx")
     return folder
 
@@ -129,18 +129,20 @@ def _score(fitted: Sequence[FittedView], streams: Sequence[Heard]) -> list[Score
     return [score_stream(stream, views) for stream in streams]
 
 
-def _weighted(view: ViewSettings, idw_weight: float, svm_weight: float) -> ViewSettings:
+def _weighted(view: ViewSettings, weights: Matrix) -> ViewSettings:
     assert view.idw is not None and view.svm is not None
+    idw, svm, harshness = weights.sum(axis=1).tolist()
     return replace(
-        view, idw=replace(view.idw, weight=idw_weight), svm=replace(view.svm, weight=svm_weight)
+        view,
+        idw=replace(view.idw, weight=idw),
+        svm=replace(view.svm, weight=svm),
+        harshness_weight=harshness,
     )
 
 
-def _event_figures(
-    streams: Sequence[Scored], weights: Matrix, fusion: FusionSettings
-) -> dict[str, Any]:
-    traces = [trace(stream, weights, fusion) for stream in streams]
-    tallies = [tally(traces, fusion, threshold) for threshold in fusion.thresholds]
+def _event_figures(streams: Sequence[Scored], fusion: FittedFusion) -> dict[str, Any]:
+    traces, settings = [fusion.trace(stream) for stream in streams], fusion.settings
+    tallies = [tally(traces, settings, threshold) for threshold in settings.thresholds]
     steps = [
         {
             "sensitivity": step,
@@ -154,16 +156,15 @@ def _event_figures(
     return {"rows": tallies[0].rows, "ordinary_hours": hours, "sensitivities": steps}
 
 
-def _save_reference(
-    path: Path, streams: Sequence[Scored], weights: Matrix, fusion: FusionSettings
-) -> None:
+def _save_reference(path: Path, streams: Sequence[Scored], fusion: FittedFusion) -> None:
     """The opening seconds of held-out rows, by which a site's changes are judged."""
     rows = [
-        (s, slice(int(start), int(start) + REFERENCE_S)) for s in streams for start, _ in s.rows
-    ]
-    rows = rows[:REFERENCE_ROWS]
+        (stream, slice(int(start), int(start) + REFERENCE_S))
+        for stream in streams
+        for start, _ in stream.spans("anger")
+    ][:REFERENCE_ROWS]
     np.savez_compressed(
         path,
-        fused=np.array([s.outputs[span] @ weights + fusion.bias for s, span in rows], np.float16),
-        places=np.array([s.places[span] for s, span in rows], np.float16),
+        sums=np.array([fusion.sums(stream)[span] for stream, span in rows], np.float16),
+        places=np.array([stream.places[span] for stream, span in rows], np.float16),
     )

@@ -18,7 +18,7 @@ SURROUNDINGS = [
     "Aachen impulse responses (Jeub et al. 2009): MIT",
     "Ambience, sounds and music: Creative Commons or public domain, credited in docs/corpora.md",
 ]
-WHISPER = "Whisper's published weights (OpenAI), fine-tuned: MIT"
+WHISPER = "Whisper's published weights (OpenAI): MIT and Apache 2.0"
 OPEN_TERMS = (
     "MIT. Neither uses openSMILE nor was made with it, so a business may run it. Keep the credits "
     "in the model's card with any copy."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.svm import LinearSVC
 
@@ -27,6 +28,7 @@ MOST_CALM_ANGER, LEAST_ROW_ANGER = 0.1, 0.55
 class Table:
     features: Matrix
     anger: NDArray[np.float64]
+    cheer: NDArray[np.float64]
     scores: NDArray[np.float64]
 
     @property
@@ -35,17 +37,22 @@ class Table:
         angry = np.where(self.anger >= LEAST_ROW_ANGER, 1 + (self.scores >= HIGH_FROM), -1)
         return np.where(self.anger <= MOST_CALM_ANGER, 0, angry)
 
+    @property
+    def lively(self) -> NDArray[np.bool_]:
+        """Clearly angry, or clearly cheerful."""
+        return (self.levels > 0) | (self.levels == 0) & (self.cheer >= LEAST_ROW_ANGER)
+
 
 def tabulate(streams: Sequence[Heard], view: ViewSettings) -> Table:
     """The windows that the view's heads would be shown. Long ones overlap, so most are left out."""
     features = np.concatenate([stream.features[view.name] for stream in streams])
-    anger, scores = np.concatenate([stream.window(view.window_s) for stream in streams], axis=1)
+    anger, cheer, scores = np.concatenate([stream.window(view.window_s) for stream in streams], axis=1)
     kept = np.isfinite(features).all(axis=1) & (
         np.arange(len(anger)) % (1 + view.window_s // 20) == 0
     )
     if view.least_speech:
         kept &= features[:, view.features.index("speech")] >= view.least_speech
-    return Table(features[kept], anger[kept], scores[kept])
+    return Table(features[kept], anger[kept], cheer[kept], scores[kept])
 
 
 def fit_view(
@@ -55,10 +62,11 @@ def fit_view(
     scaling = Scaling(learn.features.mean(axis=0), learn.features.std(axis=0), BOUND)
     scaled, held_out = scaling.apply(learn.features), scaling.apply(judge.features)
     clear = learn.levels >= 0
-    svm = LinearSVC(C=recipe.complexity, class_weight="balanced", dual=True, random_state=seed)
-    svm.fit(scaled[clear], learn.levels[clear])
+    blank = LinearSVC(C=recipe.complexity, class_weight="balanced", dual=True, random_state=seed)
+    svm = clone(blank).fit(scaled[clear], learn.levels[clear])
+    harshness = clone(blank).fit(scaled[learn.lively], np.sign(learn.levels[learn.lively]))
 
-    projection = _projection(scaled, svm.coef_, recipe.dimensions, seed)
+    projection = _projection(scaled, np.vstack([svm.coef_, harshness.coef_]), recipe.dimensions, seed)
     chosen = np.random.default_rng(seed).permutation(len(scaled))[: recipe.points]
     points, scores = (scaled[chosen] @ projection).astype(np.float16), learn.scores[chosen]
     gaps = distances(held_out @ projection, points.astype(np.float32))
@@ -75,19 +83,20 @@ def fit_view(
     )
 
     predicted = svm.predict(held_out)
-    recalls = [np.mean(predicted[judge.levels == level] == level) for level in svm.classes_]
+    recalls = [np.mean(predicted[judge.levels == level] == level) for level in set(judge.levels) - {-1}]
     settings = replace(
         view,
         bound=BOUND,
         idw=idw.settings,
+        harshness_weight=0.0,
         svm=SvmSettings(levels=[LEVELS[level] for level in svm.classes_]),
     )
     figures = {"idw_correlation": float(fits[power]), "svm_uar": float(np.mean(recalls))}
-    return FittedView(settings, scaling, judge.features[:200], idw, svm), figures
+    return FittedView(settings, scaling, judge.features[:200], idw, svm, harshness), figures
 
 
 def _projection(scaled: Matrix, directions: Matrix, dimensions: int, seed: int) -> Matrix:
-    """The SVM's directions, and principal ones that together count for as much.
+    """The SVMs' directions, and principal ones that together count for as much.
 
     In thousands of dimensions every point is about as far as any other. The principal directions
     keep apart windows that score alike but sound different, which a site's own points rely on.

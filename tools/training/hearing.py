@@ -28,15 +28,19 @@ class Heard:
     features: dict[str, Matrix]
     """For each view, (seconds, features), with NaN in the seconds that were quiet."""
 
-    def window(self, window_s: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """For the window ending at each second: its share of angry speech, and its mean score."""
-        speech, anger, score = (
+    def window(self, window_s: int) -> NDArray[np.float64]:
+        """For the window ending at each second: shares of angry and cheerful speech, and score."""
+        labels = self.labels
+        cheer = np.zeros(len(labels.speech))
+        for passage in labels.passages:
+            cheer[round(passage.start) : round(passage.end)] = passage.kind == "cheerful"
+        speech, anger, cheer, score = (
             np.convolve(values, np.ones(window_s))[: len(values)]
-            for values in (self.labels.speech, self.labels.anger, self.labels.score)
+            for values in (labels.speech, labels.anger, cheer * labels.speech, labels.score)
         )
         # A trace of speech at a window's edge is not enough to go by.
         doubt = np.maximum(0, 0.8 - speech)
-        return anger / (speech + doubt), (score + doubt * CALM_SCORE) / (speech + doubt)
+        return np.asarray(np.stack([anger, cheer, score + doubt * CALM_SCORE]) / (speech + doubt))
 
 
 class Listener:

@@ -14,12 +14,9 @@ class Section(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class EncoderRecipe(Section, kw_only=True):
-    repository: str = "openai/whisper-tiny"
+    repository: str = "openai/whisper-base"
     layers: int = 2
-    frozen_steps: int
-    steps: int
-    batch: int = 16
-    learning_rate: float = 1e-4
+    gate_steps: int
 
 
 class ViewRecipe(Section, kw_only=True):
@@ -46,8 +43,11 @@ class StreamsRecipe(Section, kw_only=True):
 class FusionRecipe(Section, kw_only=True):
     smoothing_s: float
     baseline_share: float
-    false_alerts_per_hour: tuple[float, float, float, float, float]
-    """What each sensitivity may raise on the held-out streams."""
+    harshness_baseline_share: float
+    false_alerts_per_hour: float
+    """What calm talk and sounds may raise, on the held-out streams."""
+    cheerful_share: float
+    """How much of the cheerful talk there may raise an alert."""
     release: float
     calm_s: int
 

@@ -36,6 +36,8 @@ class FittedView:
     idw: Idw | None = None
     svm: Any = None
     """A scikit-learn LinearSVC or LinearSVR on scaled features, with classes in rising order."""
+    harshness: Any = None
+    """A LinearSVC of two classes: cheerful, then angry."""
 
 
 def save_model(
@@ -69,8 +71,10 @@ def save_view(folder: Path, view: FittedView) -> None:
         if view.idw.projection is not None:
             arrays["projection"] = view.idw.projection
     np.savez_compressed(folder / f"{view.settings.name}.npz", **arrays)
-    if view.svm is not None:
-        _save_svm(folder / f"{view.settings.name}.onnx", view.svm, view.scaling.apply(view.sample))
+    for suffix, svm in (("", view.svm), ("-harshness", view.harshness)):
+        if svm is not None:
+            path = folder / f"{view.settings.name}{suffix}.onnx"
+            _save_svm(path, svm, view.scaling.apply(view.sample))
 
 
 def _save_svm(path: Path, svm: Any, scaled: np.ndarray[Any, np.dtype[np.float32]]) -> None:

@@ -1,5 +1,6 @@
 """Fits the heads' weights and the thresholds, on streams of held-out voices and rooms."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,112 +12,132 @@ from scipy.special import expit
 
 from escalation_monitor.fusion import Fusion
 from escalation_monitor.heads.idw import Matrix
-from escalation_monitor.manifest import CALM_SCORE, FusionSettings
+from escalation_monitor.manifest import CALM_SCORE, Channel, FusionSettings
 from escalation_monitor.view import View
 from escalation_tools.evaluation.events import Trace, tally
 from escalation_tools.training.hearing import Heard
 from escalation_tools.training.recipe import FusionRecipe
 
 SHRINKAGE = 0.02
+LEAST_WEIGHT = 0.05
+"""In log odds for each standard deviation of a head's output."""
 BASELINE_LIMIT = 7.0
 HIGH_RANGE = (2.0, 8.0)
+HEADS = ("idw", "svm", "harshness")
+STEP = 0.1
 
 
 @dataclass(frozen=True)
 class Scored:
     heard: Heard
     outputs: Matrix
-    """(seconds, 2 x views): each view's IDW and SVM, NaN in a second without speech."""
+    """(seconds, views x HEADS), NaN in a second without speech."""
     places: Matrix
     """(seconds, dimensions) in the first view."""
 
-    @property
-    def rows(self) -> list[tuple[float, float]]:
-        return [(p.start, p.end) for p in self.heard.labels.passages if p.kind == "anger"]
+    def spans(self, kind: str) -> list[tuple[float, float]]:
+        return [(p.start, p.end) for p in self.heard.labels.passages if p.kind == kind]
+
+
+@dataclass(frozen=True)
+class FittedFusion:
+    weights: Matrix
+    """(views x HEADS, 2): into heat, and into harshness."""
+    settings: FusionSettings
+
+    def sums(self, stream: Scored) -> Matrix:
+        return np.asarray(stream.outputs @ self.weights + self.settings.biases)
+
+    def tracks(self, stream: Scored) -> Matrix:
+        """(seconds, 2): heat and harshness, as the daemon smooths them."""
+        fusion, values = Fusion(self.settings), []
+        for sums in self.sums(stream).tolist():
+            fusion.step(None if np.isnan(sums[0]) else sums)
+            values.append([track.value for track in fusion.tracks])
+        return np.array(values)
+
+    def trace(self, stream: Scored) -> Trace:
+        return Trace(self.tracks(stream).min(axis=1).tolist(), stream.spans("anger"))
 
 
 def score_stream(heard: Heard, views: Sequence[View]) -> Scored:
     seconds, table = len(heard.labels.speech), views[0].idw
     assert table is not None
-    outputs = np.full((seconds, 2 * len(views)), np.nan)
+    outputs = np.full((seconds, len(HEADS) * len(views)), np.nan)
     places = np.full((seconds, table.points.shape[1]), np.nan)
     for second in range(seconds):
         rows = [(view, heard.features[view.settings.name][second]) for view in views]
         if all(np.isfinite(row).all() and view.hears_speech(row) for view, row in rows):
             verdicts = [view.judge(row) for view, row in rows]
-            outputs[second] = [value for v in verdicts for value in (v.idw, v.svm)]
+            outputs[second] = [getattr(verdict, head) for verdict in verdicts for head in HEADS]
             places[second] = verdicts[0].place
     return Scored(heard, outputs, places)
 
 
-def trace(stream: Scored, weights: Matrix, settings: FusionSettings) -> Trace:
-    fusion, fused = Fusion(settings), stream.outputs @ weights + settings.bias
-    return Trace([fusion.step(None if np.isnan(x) else x) for x in fused.tolist()], stream.rows)
-
-
-def fit_fusion(streams: Sequence[Scored], recipe: FusionRecipe) -> tuple[Matrix, FusionSettings]:
-    """Weights for the columns of ``outputs``, such that calm is -10 and the default threshold 0."""
+def fit_fusion(streams: Sequence[Scored], recipe: FusionRecipe) -> FittedFusion:
+    """Scaled so that 0 is the default threshold, and -10 calm talk's heat or cheer's harshness."""
     outputs = np.concatenate([stream.outputs for stream in streams])
-    anger = np.concatenate([stream.heard.window(3)[0] for stream in streams])
+    anger, cheer, _ = np.concatenate([stream.heard.window(3) for stream in streams], axis=1) > 0.5
     spoken = np.isfinite(outputs).all(axis=1)
-    weights, bias = _logistic(outputs[spoken], anger[spoken] > 0.5)
-    opening = np.concatenate(
-        [
-            s.outputs[: int(s.heard.labels.passages[0].end)]
-            for s in streams
-            if s.heard.labels.passages[0].kind == "calm"
-        ]
+    harsh = np.resize([head == "harshness" for head in HEADS], outputs.shape[1])
+    weights = np.zeros((len(harsh), 2))
+    for channel, (heads, seconds) in enumerate([(~harsh, ~cheer), (harsh, anger | cheer)]):
+        seconds = seconds & spoken
+        weights[heads, channel] = _logistic(outputs[seconds][:, heads], anger[seconds])
+    openings = [s.outputs[: int(end)] for s in streams for start, end in s.spans("calm") if not start]
+    calm, cheerful, angry = (
+        np.nanmedian(rows @ weights, axis=0)
+        for rows in (np.concatenate(openings), outputs[cheer], outputs[anger])
     )
-    calm = float(np.nanmedian(opening @ weights))
-    settings = FusionSettings(
-        smoothing_s=recipe.smoothing_s,
-        baseline_share=recipe.baseline_share,
-        baseline_limit=BASELINE_LIMIT,
-        release=recipe.release,
-        calm_s=recipe.calm_s,
-    )
-    # The baseline stands still above 0, so the scale and the threshold settle in a few rounds.
-    stretch = CALM_SCORE / (calm + bias)
-    weights, calm = weights * stretch, calm * stretch
-    for _ in range(3):
-        settings = replace(settings, bias=CALM_SCORE - calm)
-        traces = [trace(stream, weights, settings) for stream in streams]
-        found = _thresholds(traces, settings, recipe.false_alerts_per_hour)
-        stretch = -CALM_SCORE / (found[2] - CALM_SCORE)
-        weights, calm = weights * stretch, calm * stretch
-    first, second, _, fourth, fifth = (round((value - found[2]) * stretch, 2) for value in found)
-    settings = replace(
-        settings, bias=CALM_SCORE - calm, thresholds=(first, second, 0.0, fourth, fifth)
-    )
-    peaks = [
-        max(trace(s, weights, settings).scores, key=lambda x: x or 0) for s in streams if s.rows
-    ]
-    high = float(
-        np.clip(np.median([peak for peak in peaks if peak and peak >= 0] or 0), *HIGH_RANGE)
-    )
-    return weights, replace(settings, high=round(high, 2))
+    floor = np.array([calm[0], cheerful[1]])
+
+    def scaled_to(zero: Matrix) -> FittedFusion:
+        scale = CALM_SCORE / (floor - zero)
+        heat, harshness = (
+            Channel(bias=bias, usual=usual, baseline_share=share, baseline_limit=BASELINE_LIMIT)
+            for bias, usual, share in zip(
+                (-zero * scale).tolist(),
+                ((calm - zero) * scale).tolist(),
+                (recipe.baseline_share, recipe.harshness_baseline_share),
+                strict=True,
+            )
+        )
+        settings = FusionSettings(
+            heat=heat,
+            harshness=harshness,
+            smoothing_s=recipe.smoothing_s,
+            release=recipe.release,
+            calm_s=recipe.calm_s,
+        )
+        return FittedFusion(weights * scale, settings)
+
+    # Each threshold depends on the other, and the baselines on both. A few rounds settle them.
+    zero = (floor + angry) / 2
+    for _ in range(4):
+        zero += _shifts(streams, scaled_to(zero), recipe) * (floor - zero) / CALM_SCORE
+    fitted = scaled_to(zero)
+    peaks = [fitted.tracks(stream).min(axis=1).max() for stream in streams if stream.spans("anger")]
+    high = np.clip(np.median([peak for peak in peaks if peak >= 0] or 0), *HIGH_RANGE)
+    return FittedFusion(fitted.weights, replace(fitted.settings, high=round(float(high), 2)))
 
 
-def _thresholds(
-    traces: Sequence[Trace], settings: FusionSettings, rates: Sequence[float]
-) -> list[float]:
-    """For each rate, the lowest threshold that keeps to it, as do all above it."""
-    found: list[float] = []
-    peaks = [max(score or 0 for score in trace.scores) for trace in traces]
-    ordinary_hours = tally(traces, settings, np.inf).ordinary_s / 3600
-    step = 0.1
-    threshold = max(peaks) + step
-    for rate in rates:
-        while threshold > CALM_SCORE + 2:
-            reached = [t for t, peak in zip(traces, peaks, strict=True) if peak >= threshold - step]
-            if tally(reached, settings, threshold - step).false_alerts > rate * ordinary_hours:
-                break
-            threshold -= step
-        found.append(threshold)
-    return found
+def _shifts(streams: Sequence[Scored], fitted: FittedFusion, recipe: FusionRecipe) -> Matrix:
+    """How far each threshold must move: heat's for calm talk and sounds, harshness's for cheer."""
+    cheerful = [fitted.tracks(stream) for stream in streams if stream.spans("cheerful")]
+    others = [(fitted.tracks(s), s.spans("anger")) for s in streams if not s.spans("cheerful")]
+
+    def rate(shift: float) -> float:
+        traces = (Trace((both - [shift, 0]).min(axis=1).tolist(), rows) for both, rows in others)
+        return tally(traces, fitted.settings, 0).false_per_hour or 0
+
+    candidates = np.arange(CALM_SCORE / 2, -CALM_SCORE, STEP).tolist()
+    first = bisect_left(candidates, True, key=lambda x: rate(x) <= recipe.false_alerts_per_hour)
+    heat = candidates[min(first, len(candidates) - 1)]
+    peaks = [both[both[:, 0] >= heat, 1].max(initial=CALM_SCORE / 2) for both in cheerful]
+    return np.array([heat, np.quantile(peaks, 1 - recipe.cheerful_share)])
 
 
-def _logistic(outputs: Matrix, angry: NDArray[np.bool_]) -> tuple[Matrix, float]:
+def _logistic(outputs: Matrix, angry: NDArray[np.bool_]) -> Matrix:
     """No weight is negative: the heads are much alike, and differences between them do not last."""
     mean, deviation = outputs.mean(axis=0), outputs.std(axis=0)
     inputs = np.column_stack([(outputs - mean) / deviation, np.ones(len(outputs))])
@@ -127,7 +148,6 @@ def _logistic(outputs: Matrix, angry: NDArray[np.bool_]) -> tuple[Matrix, float]
         error = np.mean(np.logaddexp(0, logits) - angry * logits) + shrink @ values**2 / 2
         return error, inputs.T @ (expit(logits) - angry) / len(inputs) + shrink * values
 
-    bounds = [*[(0, None)] * len(mean), (None, None)]
+    bounds = [*[(LEAST_WEIGHT, None)] * len(mean), (None, None)]
     values = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
-    weights = values[:-1] / deviation
-    return weights, float(values[-1] - mean @ weights)
+    return np.asarray(values[:-1] / deviation)
