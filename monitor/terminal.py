@@ -74,11 +74,11 @@ class Terminal:
         if self.live:
             self._write(printable(line)[: shutil.get_terminal_size().columns - 1])
 
-    def close(self) -> None:
+    def close(self, patience_s: float = 5) -> None:
         self.update("")
         with suppress(queue.Full):
             self._texts.put_nowait(None)
-        self._printer.join(0.3)
+        self._printer.join(patience_s)
 
     def _write(self, text: str) -> None:
         with suppress(queue.Full):

@@ -8,13 +8,14 @@ from escalation_monitor.config.loading import load_config
 from escalation_monitor.errors import ConfigError, EscalationError
 from escalation_monitor.live import service
 from escalation_monitor.model import load_model
+from escalation_monitor.terminal import Terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=["check"])
-    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="the TOML configuration")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="the same")
-    parser.add_argument("--hub", action="store_true", help="check it as a hub's, without sources")
+    check = parser.add_subparsers(required=True).add_parser("check", help="without starting")
+    check.add_argument("file", nargs="?", type=Path, metavar="FILE", help="the TOML configuration")
+    check.add_argument("--config", type=Path, metavar="FILE", help="the same")
+    check.add_argument("--hub", action="store_true", help="check it as a hub's, without sources")
 
 
 def main(options: argparse.Namespace) -> int:
@@ -32,13 +33,16 @@ def main(options: argparse.Namespace) -> int:
     except EscalationError as error:
         raise ConfigError(f"{options.config}: {error}") from error
 
-    print(f"{options.config} is valid.")
+    terminal = Terminal()
+    terminal.say(f"{options.config} is valid.")
     for room in rooms:
         kind = sources.kind_of(room.input).__name__.rpartition(".")[2]
         model = models[room.model].name
-        print(f"source {room.name!r}: {kind}, model {model}, sensitivity {room.sensitivity}")
+        terminal.say(f"source {room.name!r}: {kind}, model {model}, sensitivity {room.sensitivity}")
     counts = {"mqtt": int(bool(config.mqtt)), "webhook": len(config.webhook)}
     counts |= {"apprise": len(config.apprise), "metrics": int(config.server.metrics)}
-    print("outputs:", ", ".join(f"{n} {kind}" for kind, n in counts.items() if n) or "none")
-    print(f"server: {config.server.host} port {config.server.port}")
+    outputs = ", ".join(f"{n} {kind}" for kind, n in counts.items() if n)
+    terminal.say(f"outputs: {outputs or 'none'}")
+    terminal.say(f"server: {config.server.host} port {config.server.port}")
+    terminal.close()
     return 0

@@ -11,6 +11,7 @@ from escalation_monitor import sources
 from escalation_monitor.config.reading import read_config, reveal
 from escalation_monitor.config.settings import NAME_CHARS, Config, SourceSettings
 from escalation_monitor.errors import ConfigError
+from escalation_monitor.model import SHIPPED
 
 
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -84,7 +85,9 @@ def _anchor(config: Config, folder: Path) -> None:
             source.input = beside(source.input)
     owners: list[Config | SourceSettings] = [config, *config.source]
     for owner in owners:
-        if owner.model and ("/" in owner.model or os.path.isdir(beside(owner.model))):  # noqa: PTH112
+        if owner.model.lower() in SHIPPED:
+            owner.model = owner.model.lower()
+        elif owner.model and ("/" in owner.model or os.path.isdir(beside(owner.model))):  # noqa: PTH112
             owner.model = beside(owner.model)
 
 

@@ -12,13 +12,14 @@ from msgspec import inspect
 from escalation_monitor.config.settings import Config
 from escalation_monitor.errors import ConfigError
 
-FILE_BYTES = 1_000_000
+FILE_CHARS = 1_000_000
 
 
 def read_config(path: Path) -> Config:
     """The file's settings, with secrets looked up. Keys may be in any case, with - for _."""
     try:
-        table = tomllib.loads(_read_text(path))
+        # Text copied from a web page or an e-mail brings no-break spaces with it.
+        table = tomllib.loads(_read_text(path).replace("\N{NO-BREAK SPACE}", " "))
         config: Config = _convert(table, Config, "", path.parent)
     except tomllib.TOMLDecodeError as error:
         advice = 'write key = "text", with / rather than \\ in paths, and # before a remark'
@@ -56,11 +57,11 @@ def _locate(name: str, folder: Path) -> Path:
 
 def _read_text(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            content = file.read(FILE_BYTES + 1)
-        if len(content) > FILE_BYTES:
-            raise ConfigError(f"the file is over the limit of {FILE_BYTES:,} bytes")
-        return content.decode("utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            content = file.read(FILE_CHARS + 1)
+        if len(content) > FILE_CHARS:
+            raise ConfigError(f"the file is over the limit of {FILE_CHARS:,} characters")
+        return content
     except OSError as error:
         raise ConfigError(f"cannot read the file: {error.strerror}") from error
     except UnicodeDecodeError as error:

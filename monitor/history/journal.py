@@ -178,7 +178,8 @@ class History:
     def _summarise(self) -> None:
         for source, scores in self._scores.items():
             self._store.write(
-                "INSERT INTO scores VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET "
+                "INSERT INTO scores VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
+                "ON CONFLICT (source, time) DO UPDATE SET "
                 "mean = (mean * seconds + ?4 * ?3) / (seconds + ?3), seconds = seconds + ?3, "
                 "peak = max(peak, ?5)",
                 *(source, self._period * SUMMARY_S, len(scores)),

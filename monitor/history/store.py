@@ -21,13 +21,15 @@ LOW_DISK_BYTES = 2_000_000
 REPAIR_SHOWN_S = 10
 
 # `kept` is the history's own clock (History.age), by which rows expire.
+# The checks let SQLite's own integrity test find damage inside a row.
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE incidents (id TEXT PRIMARY KEY, seq INTEGER, started TEXT, open INTEGER,
-    record TEXT, kept REAL);
+    record TEXT CHECK (json_valid(record)), kept REAL);
 CREATE INDEX incidents_by_seq ON incidents (seq);
 CREATE INDEX incidents_by_start ON incidents (started);
-CREATE TABLE events (seq INTEGER PRIMARY KEY, id TEXT, message TEXT, kept REAL);
+CREATE TABLE events (seq INTEGER PRIMARY KEY, id TEXT,
+    message TEXT CHECK (json_valid(message)), kept REAL);
 CREATE INDEX events_by_id ON events (id);
 CREATE TABLE evidence (id TEXT PRIMARY KEY, time TEXT, features BLOB, kept REAL);
 CREATE TABLE outbox (output TEXT, seq INTEGER, PRIMARY KEY (output, seq));
@@ -35,7 +37,7 @@ CREATE TABLE gaps (source TEXT, started TEXT, ended TEXT, state TEXT, reason TEX
 CREATE INDEX open_gaps ON gaps (source) WHERE ended IS NULL;
 CREATE TABLE scores (source TEXT, time INTEGER, seconds INTEGER, mean REAL, peak REAL, kept REAL,
     PRIMARY KEY (source, time)) WITHOUT ROWID;
-CREATE TABLE memos (key TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE memos (key TEXT PRIMARY KEY, value TEXT CHECK (json_valid(value)));
 PRAGMA user_version = {VERSION};
 COMMIT;
 """

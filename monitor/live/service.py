@@ -1,6 +1,7 @@
 """Puts a monitor or a hub together, runs it until it is told to stop, and takes it down."""
 
 import asyncio
+import gc
 import os
 import signal
 import sqlite3
@@ -82,7 +83,7 @@ class _Service:
         self._rooms.stop()
         await asyncio.gather(self._outputs.close(), self._web.close())
         self._history.close()
-        self._terminal.close()
+        self._terminal.close(patience_s=0.3)
         if not working.cancelled():
             working.result()
 
@@ -90,6 +91,8 @@ class _Service:
         board = self._board
         await self._open_port()
         await self._rooms.start()
+        # Modules and models are here to stay, and each full collection would pause to scan them.
+        gc.freeze()
         board.subscribers.append(self._terminal.show)
         self._announce_address()
         for room in board.rooms.values():

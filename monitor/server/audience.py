@@ -27,7 +27,7 @@ class Audience:
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, KERNEL_BYTES)
         for message in messages:
             broadcast([client], msgspec.json.encode(message), text=True)
-        self._allowances[client] = BEHIND_BYTES
+        self._allowances[client] = BEHIND_BYTES + client.transport.get_write_buffer_size()
 
     def leave(self, client: ServerConnection) -> None:
         self._allowances.pop(client, None)

@@ -162,7 +162,7 @@ class Session:
                 batches = trial.score(recording, request, model)
                 while (batch := await asyncio.to_thread(next, batches, None)) is not None:
                     await self._tell(envelope("trial", ref=request.ref, messages=batch))
-            except EscalationError as error:
+            except (EscalationError, OSError) as error:
                 await self._result(request.ref, error=str(error))
             else:
                 await self._result(request.ref, seconds=seconds)

@@ -109,6 +109,7 @@ class Web:
                 process_request=self._respond,
                 create_connection=Counted,
                 max_size=MESSAGE_BYTES,
+                max_queue=2,
                 compression=None,  # It would cost memory, and CPU for every client apart.
                 server_header=None,
                 open_timeout=60,  # Includes the writing of an export.

@@ -6,6 +6,7 @@ so it includes storing the alert, and this process's own time to read from all i
 
 import argparse
 import asyncio
+import gc
 import json
 import time
 from contextlib import suppress
@@ -69,11 +70,13 @@ async def _measure(address: str, healthy: int, stalled: int, alerts: int) -> lis
         await _command(operator, type="note", id=alert_id, note=NOTE)
     listeners = [await join() for _ in range(healthy)]
     listening = [asyncio.create_task(listen(client)) for client in listeners]
+    gc.disable()  # A pause in this process is no delay of the monitor's.
     for sent_at in sendings:
         await asyncio.sleep(ROUND_S)
         sent_at[0] = time.perf_counter()
         await _command(operator, type="test")
     await asyncio.wait(listening, timeout=10)
+    gc.enable()
     for client in (operator, *frozen, *listeners):
         client.transport.abort()
     return delays

@@ -27,6 +27,12 @@ def test_the_documented_example_is_valid_and_its_secrets_are_not_printed(check, 
     assert "PASSWORD" not in report
 
 
+def test_a_hub_needs_a_broker_and_no_model(tmp_path):
+    for content, status in [("", 1), ('model = "nothing"\n[mqtt]\nhost = "broker"', 0)]:
+        (tmp_path / "a.toml").write_text(content)
+        assert main(["config", "check", "--hub", f"{tmp_path}/a.toml"]) == status
+
+
 def test_every_key_is_documented():
     tables = [each for each in vars(settings).values() if isinstance(each, msgspec.StructMeta)]
     keys = {key for table in tables for key in table.__struct_fields__}

@@ -5,7 +5,7 @@ import pytest
 from escalation_monitor.config.loading import add_options, load_config
 from escalation_monitor.errors import ConfigError
 
-ROOMS = 'model = "open"\n[[source]]\nname = "a"\nmodel = "compare"\n[[source]]\nname = "b"\n'
+ROOMS = 'model = "Open"\n[[source]]\nname = "a"\nmodel = "compare"\n[[source]]\nname = "b"\n'
 
 
 @pytest.fixture

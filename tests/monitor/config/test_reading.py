@@ -26,6 +26,7 @@ def read(tmp_path):
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.replace("[server]\nmax_clients", "[Server]\nMax-Clients"),
+        CLEAN.replace("\n", "\r").replace(" ", "\xa0"),
         CLEAN.replace("[[source]]", "[source]"),
         CLEAN.replace("9", '"9"').replace("true", '"True"').replace("f32le", "F32LE"),
     ],

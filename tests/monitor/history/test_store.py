@@ -9,6 +9,7 @@ from escalation_monitor.history.store import MAIN, SPARE, Store, read_only
 DAMAGES = {
     "header": lambda path: path.write_bytes(b"x" * 100 + path.read_bytes()[100:]),
     "middle": lambda path: path.write_bytes(path.read_bytes()[:8192].ljust(80_000, b"\xff")),
+    "row": lambda path: path.write_bytes(path.read_bytes().replace(b"[1234]", b"[12#4]")),
     "truncated": lambda path: path.write_bytes(path.read_bytes()[:5000]),
     "emptied": lambda path: path.write_bytes(b""),
     "deleted": lambda path: path.unlink(),
@@ -16,7 +17,7 @@ DAMAGES = {
 
 
 def put(store, key):
-    store.write("INSERT INTO memos VALUES (?, '')", key)
+    store.write("INSERT INTO memos VALUES (?, '[1234]')", key)
     return store.commit()
 
 
@@ -43,6 +44,7 @@ def test_either_file_is_rebuilt_from_the_other(store, tmp_path, damage, running)
         assert put(store, key)
         store.tend()
     assert keys(tmp_path) == ["a", "b", "c", "d"]
+    assert read_only(tmp_path, "SELECT DISTINCT value FROM memos") == [("[1234]",)]
 
 
 def test_with_both_damaged_it_starts_afresh_and_keeps_the_wreck(store, tmp_path):
