@@ -114,7 +114,8 @@ def export(
     fusion, idw = FusionSettings(), None
     if result.method == "svm":
         view.svm = SvmSettings(levels=[LEVELS[level] for level in final.classes_])
-        view.svm.weight, fusion.bias, fusion.high = _scale(tuned, held_out, truths(devel, recipe))
+        scale = _scale(tuned, held_out, truths(devel, recipe))
+        view.svm.weight, fusion.heat.bias, fusion.high = scale
     elif result.method == "svr":
         view.svm = SvmSettings(levels=[], weight=1)
     else:

@@ -88,6 +88,9 @@ class Ledger:
         alone = [c for c in clips if plain(c.value("overlap")) not in ("yes", "y", "true", "1")]
         for column, values in self.recipe.subgroups.items():
             told = [plain(clip.value(column_name(column))) for clip in alone]
+            if not any(told):
+                self.skip(f"Subgroups by {column} on {place}", f"it does not tell {column}")
+                continue
             for value in values:
                 if members := [c for c, t in zip(alone, told, strict=True) if t == plain(value)]:
                     yield value, members

@@ -53,7 +53,7 @@ def test_a_model_scores_clips_as_its_result_did(scores, tmp_path, method):
     for row in csv.DictReader(written):
         vector = model.front_ends["is13"].extract(read_file(scores / "audiodata" / row["filename"]))
         expected.append(float(row["prediction"]))
-        found.append(view.weigh(verdict := view.judge(vector)))
+        found.append(view.weigh(verdict := view.judge(vector))[0])
         if idw := view.idw:
             weighting = {"power": idw.settings.power, "radius": idw.settings.radius}
             means += [*interpolate(distances(verdict.place, idw.points), idw.scores, **weighting)]

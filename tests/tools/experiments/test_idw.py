@@ -1,3 +1,4 @@
+import doctest
 import math
 
 import numpy as np
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.utils.estimator_checks import check_estimator
 
+from escalation_tools.experiments import idw
 from escalation_tools.experiments.idw import IDWRegressor, diameter, postprocess
 
 
@@ -60,3 +62,7 @@ def test_postprocessing_centres_rescales_clips_and_rounds():
     found = postprocess(np.array([1.0, 1, 1, 5]), np.array([-3.0, 5]))
     assert found.tolist() == [-2.3, -2.3, -2.3, 5]
     assert postprocess(np.ones(3), np.array([-3.0, 5])).tolist() == [0, 0, 0]
+
+
+def test_the_example_runs():
+    assert doctest.testmod(idw) == (0, 1)

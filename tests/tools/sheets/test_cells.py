@@ -1,8 +1,10 @@
+import doctest
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from escalation_tools.sheets import parse_number, parse_time
+from escalation_tools.sheets import cells, parse_number, parse_time
 
 
 @pytest.mark.parametrize(
@@ -48,3 +50,7 @@ def test_every_spelling_gives_the_same_time(hours, minutes, milliseconds):
 def test_what_is_no_time_is_refused(text):
     with pytest.raises(ValueError, match="not a time"):
         parse_time(text)
+
+
+def test_the_examples_run():
+    assert doctest.testmod(cells) == (0, 2)
