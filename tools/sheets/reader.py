@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import charset_normalizer
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from escalation_monitor.errors import DataError
 from escalation_tools.sheets.cells import decimal_mark, parse_number, parse_time
@@ -145,10 +145,9 @@ def _readings(path: Path) -> Iterator[tuple[str, Lines]]:
         return
     try:
         with CalamineWorkbook.from_path(path) as book:
-            tabs = [
-                book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
-                for name in book.sheet_names
-            ]
+            sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names]
+            # Otherwise #REF! reads as an empty cell, which is a label left out.
+            tabs = [sheet.to_python(False, preserve_errors=True) for sheet in sheets]
     except CalamineError as error:
         raise DataError(f"{path} is damaged, or not a workbook ({error})") from error
     for tab in tabs:
@@ -171,6 +170,8 @@ def _split(path: Path, text: str, separator: str) -> Lines:
 
 
 def _clean(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, datetime.timedelta):
         cell = cell.total_seconds()
     if isinstance(cell, float):
