@@ -123,6 +123,9 @@ def start_service(service: Service) -> None:
     folder, name = service.config.parent, service.unit.name
     if service.account:
         run("systemd-sysusers", "--inline", f'u {service.account} - "Escalation Monitor"')
+        if "SupplementaryGroups=audio" in service.unit.read_text():
+            # Outside the unit too, so that `devices` and `check` see what the service sees.
+            run("systemd-sysusers", "--inline", f"m {service.account} audio")
         shutil.chown(service.config, group=service.account)
         service.config.chmod(0o640)
         write_tokens(folder)
