@@ -56,7 +56,7 @@ class Device:
 
     def tick(self) -> bool:
         now = time.monotonic()
-        advancing = True
+        advancing = not any(each.failing for each in self._listeners.values())
         for name, listener in self._listeners.items():
             if name in self._resumes and now >= self._resumes[name][0]:
                 self.obey(controls.Resume(name))

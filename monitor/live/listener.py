@@ -20,6 +20,7 @@ BACKLOG_S = 4
 STARTING_BACKLOG_S = 30
 STALL_S = 3
 RETRY_S = (1, 1, 2, 4, 5)
+RESTART_S = 2
 SITE_RELOAD_S = 86_400
 
 Outage = tuple[str, str]
@@ -28,6 +29,7 @@ Report = Callable[[list[Message], bytes | None], None]
 """Takes messages, and the evidence for any alert among them. Called from the scoring thread."""
 
 logger = logging.getLogger(__name__)
+_logged: set[type[Exception]] = set()
 
 
 class Listener:
@@ -36,7 +38,7 @@ class Listener:
     def __init__(self, settings: SourceSettings, state_dir: Path, report: Report) -> None:
         self.settings = settings
         self.sensitivity = settings.sensitivity
-        self.paused = False
+        self.paused = self.failing = False
         self.dropped_s = 0.0
         self.site_problem = ""
         self.advanced_at = time.monotonic()
@@ -96,9 +98,10 @@ class Listener:
                     self._site_version = None
                     self._score(detector, model)
             except Exception as error:
+                self.failing = True
                 fault = {"type": "status", "source": name, "t": 0, "state": "fault"}
                 self._report([fault | {"reason": f"scoring failed: {_explain(error)}"}], None)
-                time.sleep(RETRY_S[-1])
+                time.sleep(RESTART_S)
 
     def _score(self, detector: Detector, model: Model) -> None:
         outage: Outage | None = None
@@ -129,6 +132,7 @@ class Listener:
                 detector.sensitivity = self.sensitivity
                 messages += detector.push(item)
             if messages:
+                self.failing = False
                 alerting = any(message["type"] == "alert" for message in messages)
                 self._report(messages, detector.evidence() if alerting else None)
 
@@ -183,5 +187,7 @@ def _explain(error: Exception) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
-    logger.error("unexpected error; please report it", exc_info=error)
+    if type(error) not in _logged:  # Every retry would fail alike, and fill the log.
+        _logged.add(type(error))
+        logger.error("unexpected error; please report it", exc_info=error)
     return type(error).__name__

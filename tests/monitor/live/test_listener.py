@@ -39,14 +39,16 @@ def test_audio_that_is_not_finite_is_a_fault_and_never_low(listener, model):
 
 
 def test_a_crash_in_scoring_is_shown_and_outlived(listener, model, monkeypatch):
-    monkeypatch.setattr(module, "RETRY_S", [0])
+    monkeypatch.setattr(module, "RESTART_S", 0)
     with monkeypatch.context() as broken:
         broken.setattr(Detector, "push", lambda *_: 1 / 0)
         listener.start(model)
         listener.hear(hum(1), wait=True)
         wait_until(lambda: "fault" in listener.values("state"))
+    assert listener.failing
     listener.hear(hum(1), wait=True)
     wait_until(lambda: "low" in listener.values("level"))
+    assert not listener.failing
 
 
 def test_the_site_is_followed_as_its_file_changes(listener, model, tmp_path):
