@@ -96,7 +96,7 @@ def configured_model(config: Path) -> str | None:
     if not config.exists():
         return None
     settings = tomllib.loads(config.read_text("utf-8-sig"))
-    return str({key.lower(): value for key, value in settings.items()}.get("model", "default"))
+    return next((str(value) for key, value in settings.items() if key.lower() == "model"), None)
 
 
 def write_config(service: Service, model: str) -> None:

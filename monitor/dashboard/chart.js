@@ -1,6 +1,6 @@
 // Scores against time, drawn as SVG. A point is [time, score or null].
 
-const MARGIN = { left: 34, right: 12, top: 22, bottom: 24 };
+const MARGIN = { left: 34, right: 12, top: 22, bottom: 28 };
 const TICK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 3600, 7200, 10800, 21600, 43200];
 const TICK_SPACING_PX = 84;
 
@@ -44,7 +44,7 @@ export function drawChart(svg, { points, spans, from, to, origin, tickLabel, gap
   const step = TICK_STEPS_S.find((seconds) => seconds >= least) ?? TICK_STEPS_S.at(-1);
   for (let tick = Math.ceil((from - origin) / step) * step; origin + tick <= to; tick += step) {
     parts.push(
-      shape("text", { class: "middle", x: x(origin + tick), y: bottom + 18 }, tickLabel(tick)),
+      shape("text", { class: "middle", x: x(origin + tick), y: bottom + 22 }, tickLabel(tick)),
     );
   }
 

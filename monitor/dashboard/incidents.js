@@ -23,7 +23,7 @@ function facts({ test, started, ended, reason, score, reminders }) {
   return sentence(
     ended ? `Lasted ${length}` : `Going on for ${length}`,
     ended && reason !== "calm" && `Cut short: ${stateName(reason).toLowerCase()}`,
-    score !== null && `Peak ${signed(score)}`,
+    ended && score !== null && `Peak ${signed(score)}`,
     reminders && count(reminders, "reminder"),
   );
 }

@@ -30,7 +30,7 @@ function drawSpark(tile, room) {
   setAttribute(
     $(".line", tile),
     "d",
-    linePath(points, x, (score) => 50 - 4.6 * score),
+    linePath(points, x, (score) => 50 - 4.2 * score),
   );
   setText($(".trend", tile), state.live && room.reading ? trend(points) : "");
 }

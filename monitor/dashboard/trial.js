@@ -12,7 +12,8 @@ function findAlerts(messages) {
   for (const { id, t, level, score, event } of messages.filter(({ type }) => type === "alert")) {
     const from = alerts.get(id)?.from ?? t;
     const to = event === "end" ? t : messages.at(-1).t;
-    alerts.set(id, { from, to, score, tone: level, label: `${LEVELS[level]} alert` });
+    const peak = event === "end" && `Peak ${signed(score)}`;
+    alerts.set(id, { from, to, peak, tone: level, label: `${LEVELS[level]} alert` });
   }
   return [...alerts.values()];
 }
@@ -36,11 +37,7 @@ export function trialView(link) {
     const troubles = messages.filter(({ type, reason }) => type === "status" && reason);
     setLines($("#trial-findings"), "li", [
       ...spans.map((span) =>
-        sentence(
-          `${position(span.from)} to ${position(span.to)}`,
-          span.label,
-          `Peak ${signed(span.score)}`,
-        ),
+        sentence(`${position(span.from)} to ${position(span.to)}`, span.label, span.peak),
       ),
       ...troubles.map((one) => sentence(position(one.t), stateName(one.state), one.reason)),
     ]);
