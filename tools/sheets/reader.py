@@ -78,10 +78,13 @@ def read_sheet(
     best: tuple[tuple[int, int], str, int, list[str], Lines] | None = None
     for label, lines in _readings(path):
         top = list(itertools.islice(lines, HEADER_WITHIN))
+        # Without a header, commas may be decimal, so any other separator in every line wins.
+        splits_all = all(len(cells) > 1 and cells[0].count(",") < 2 for _, cells in top)
+        plausibility = 1 if label == "," else 2 * splits_all
         for index, (_, cells) in enumerate(top):
             names = _name_columns(cells, columns)
             known = len(set(names) & set(columns)) if set(required) <= set(names) else 0
-            rank = known, len(cells) if known else min(len(cells), len(headerless))
+            rank = known, len(cells) if known else plausibility
             if best is None or rank > best[0]:
                 below = top[index + bool(known) :]
                 best = rank, label, known, names, itertools.chain(below, lines)

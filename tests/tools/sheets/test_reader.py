@@ -75,3 +75,10 @@ def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, text):
     write_sheet(path, ["name", "start"], [{"name": f"{text}x", "start": 2}])
     assert list(csv.reader(path.read_text("utf-8").splitlines()))[1][0][0] not in "=+-@"
     assert read(path) == [(f"{text}x", 2)]
+
+
+@pytest.mark.parametrize("line", ["2,5\t40,0\t", "2,5\t40,0", "2,5;40,0;row", "2.5,40,a; b"])
+def test_without_a_header_decimal_commas_do_not_separate(tmp_path, line):
+    (tmp_path / "a.txt").write_text(line)
+    [row] = read_sheet(tmp_path / "a.txt", {}, headerless=["start", "end", "label"])
+    assert (row.time("start"), row.time("end")) == (2.5, 40)
