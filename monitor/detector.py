@@ -120,9 +120,9 @@ class Detector:
             features = self._windows.vector(view.settings.front_end, view.settings.window_s)
             if not np.isfinite(features).all():
                 raise NotFiniteError
-            if not view.hears_speech(features):
+            if (verdict := view.judge(features)) is None:
                 return None, {}
-            verdict = verdicts[view.settings.name] = view.judge(features)
+            verdicts[view.settings.name] = verdict
             sums += view.weigh(verdict)
         if not np.isfinite(sums).all():
             raise NotFiniteError

@@ -21,13 +21,13 @@ Sums = Sequence[float]
 class Track:
     """One channel, smoothed, less a share of what is usual for speech in this room.
 
-    The baseline cannot absorb a row: it stands still during one, moves only within a limit, and
-    starts from the model's own idea of usual.
+    The baseline cannot absorb a row: it stands still during one, and moves only within a limit.
+    It starts at that limit, since an unknown room or language may sound lively when calm.
     """
 
-    def __init__(self, channel: Channel, smoothing_s: float) -> None:
-        self._channel, self._smoothing_s = channel, smoothing_s
-        self._speech = deque([channel.usual] * PRIOR_S, maxlen=BASELINE_S)
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._speech = deque([channel.usual + channel.baseline_limit] * PRIOR_S, maxlen=BASELINE_S)
         self.value = channel.usual
 
     def hear(self, value: float, *, learn: bool) -> None:
@@ -39,7 +39,7 @@ class Track:
         self.approach(value - channel.baseline_share * drift)
 
     def approach(self, target: float) -> None:
-        self.value += (target - self.value) / self._smoothing_s
+        self.value += (target - self.value) / self._channel.smoothing_s
 
     def settle(self) -> None:
         self.value = self._channel.usual
@@ -48,7 +48,7 @@ class Track:
 class Fusion:
     def __init__(self, settings: FusionSettings) -> None:
         channels = filter(None, (settings.heat, settings.harshness))
-        self.tracks = [Track(channel, settings.smoothing_s) for channel in channels]
+        self.tracks = [Track(channel) for channel in channels]
         self._held_s = 0
 
     def step(self, sums: Sums | None) -> float:

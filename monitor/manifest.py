@@ -39,12 +39,12 @@ class ViewSettings(Struct, kw_only=True):
     features: Annotated[list[str], Meta(min_length=1)]
     bound: Positive | None = None
     """The most standard deviations that one feature may count for."""
-    least_speech: float | None = None
-    """Below this value of the feature ``speech``, the second counts as calm."""
+    gated: bool = False
+    """The view has an SVM that tells speech from other sound. A second without counts as calm."""
     idw: IdwSettings | None = None
     svm: SvmSettings | None = None
     harshness_weight: float | None = None
-    """Set if the view has a second SVM, which tells angry voices from cheerful ones."""
+    """Set if the view has an SVM that tells angry voices from cheerful ones."""
 
 
 class Channel(Struct, kw_only=True):
@@ -53,6 +53,7 @@ class Channel(Struct, kw_only=True):
     bias: float = 0.0
     usual: float = CALM_SCORE
     """Its value for calm speech."""
+    smoothing_s: Annotated[float, Meta(ge=1)] = 2.0
     baseline_share: float = 0.0
     baseline_limit: float = 0.0
 
@@ -62,7 +63,6 @@ class FusionSettings(Struct, kw_only=True):
 
     heat: Channel = field(default_factory=Channel)
     harshness: Channel | None = None
-    smoothing_s: Annotated[float, Meta(ge=1)] = 2.0
     thresholds: tuple[float, float, float, float, float] = (3.0, 1.5, 0.0, -1.5, -3.0)
     """Where an alert starts, for sensitivities 1 to 5."""
     high: float = 5.0

@@ -62,7 +62,9 @@ def load_model(name_or_folder: str | PathLike[str]) -> Model:
         model = Model(msgspec.convert(document, Manifest), folder)
         for view in model.views:
             # Parts that do not fit each other show now, not at the first row.
-            view.judge(np.zeros(len(view.settings.features), np.float32))
+            blank = np.zeros((1, len(view.settings.features)), np.float32)
+            view.judge(blank[0])
+            view.score(blank)
     except ModelError:
         raise
     except Exception as error:  # From numpy, zipfile, msgspec or onnxruntime.

@@ -43,13 +43,16 @@ class View:
         if settings.idw:
             projection = arrays.get("projection")
             self.idw = Idw(arrays["points"], arrays["scores"], settings.idw, projection)
-        self._speech = settings.features.index("speech") if settings.least_speech else None
+        self.gate = Svm(folder / f"{settings.name}-gate.onnx") if settings.gated else None
 
-    def hears_speech(self, features: Vector) -> bool:
-        return self._speech is None or features[self._speech] >= self.settings.least_speech
-
-    def judge(self, features: Vector) -> Verdict:
+    def judge(self, features: Vector) -> Verdict | None:
+        """None if the gate hears no speech."""
         scaled = self.scaling.apply(features[None])
+        if self.gate and self.gate.margins(scaled)[0, -1] < 0:
+            return None
+        return self.score(scaled)
+
+    def score(self, scaled: Vector) -> Verdict:
         report: dict[str, Any] = {}
         idw, svm, harshness, place = 0.0, 0.0, 0.0, None
         if self.idw:

@@ -18,6 +18,8 @@ from escalation_monitor.audio import Samples
 from escalation_monitor.errors import ModelError
 
 PATIENCE_S = 60
+SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+"""Memory, where there is a way: a monitor must be able to start on a full disk."""
 Rows = NDArray[np.float32]
 
 # The library keeps global state while it builds and frees an engine.
@@ -74,7 +76,7 @@ class Engine:
         blocks = self._blocks = queue.SimpleQueue[Rows]()
         memory = "[componentInstances:cComponentManager]\ninstance[dataMemory].type = cDataMemory\n"
         # The binding takes ASCII paths alone, while a path inside a config may be anything.
-        with tempfile.TemporaryDirectory() as folder, _setup_lock:
+        with tempfile.TemporaryDirectory(dir=SCRATCH) as folder, _setup_lock:
             for name, text in {**parts, "main": memory + config}.items():
                 Path(folder, name).write_bytes(os.fsencode(text))
             options = {name: Path(folder, name) for name in parts}

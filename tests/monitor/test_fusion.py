@@ -4,9 +4,7 @@ import pytest
 from escalation_monitor.fusion import Fusion
 from escalation_monitor.manifest import Channel, FusionSettings
 
-SETTINGS = FusionSettings(
-    smoothing_s=3, heat=Channel(baseline_share=0.5, baseline_limit=6), harshness=Channel()
-)
+SETTINGS = FusionSettings(heat=Channel(baseline_share=0.5, baseline_limit=6), harshness=Channel())
 
 
 def last(heats, harshness=10):

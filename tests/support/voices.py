@@ -10,6 +10,7 @@ from escalation_monitor.frontends import load_frontend
 from escalation_monitor.heads.idw import Idw
 from escalation_monitor.heads.scaling import Scaling
 from escalation_monitor.manifest import (
+    Channel,
     FusionSettings,
     IdwSettings,
     Manifest,
@@ -63,7 +64,7 @@ def tone_model(folder):
         terms="For tests.",
         front_ends={"compare": settings},
         views=[view],
-        fusion=FusionSettings(smoothing_s=1.5, calm_s=3),
+        fusion=FusionSettings(heat=Channel(smoothing_s=1.5), calm_s=3),
     )
     fitted = FittedView(view, scaling, features, idw, LinearSVC().fit(scaled, levels))
     save_model(Path(folder), manifest, [fitted], card="# Tone\n")

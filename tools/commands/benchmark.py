@@ -5,6 +5,7 @@ import importlib
 
 BENCHMARKS = {
     "speed": "CPU, memory and delay of the shipped models, beside openSMILE on each window",
+    "detection": "levels, long rows, female and male voices, and marks, on RAVDESS",
     "clients": "many websocket clients, some of them stalled",
     "fleet": "a hub with many devices",
     "extraction": "cold feature extraction, beside a loop over openSMILE",

@@ -15,7 +15,7 @@ from escalation_monitor.errors import DataError
 from escalation_monitor.frontends import FrontEnd, load_frontend
 from escalation_monitor.frontends.compare import contour_of
 from escalation_monitor.heads.idw import Matrix
-from escalation_monitor.manifest import FusionSettings, Manifest, ViewSettings
+from escalation_monitor.manifest import Manifest, ViewSettings
 from escalation_monitor.view import View
 from escalation_tools.evaluation.events import tally
 from escalation_tools.training import card
@@ -116,7 +116,7 @@ def _view(recipe: ViewRecipe, front_end: FrontEnd) -> ViewSettings:
         front_end=recipe.front_end,
         window_s=recipe.window_s,
         features=features,
-        least_speech=recipe.least_speech,
+        gated=recipe.gated,
     )
 
 

@@ -16,7 +16,8 @@ SURROUNDINGS = [
     "ESC-10 (Piczak 2015): CC BY 3.0",
     "Donate-a-cry: ODbL and DbCL",
     "Aachen impulse responses (Jeub et al. 2009): MIT",
-    "Ambience, sounds and music: Creative Commons or public domain, credited in docs/corpora.md",
+    "Ambience, sounds and music: Creative Commons or public domain, credited in docs/corpora.md. "
+    "The makers of two short sounds, a car horn and a dog, are not known",
 ]
 WHISPER = "Whisper's published weights (OpenAI): MIT and Apache 2.0"
 OPEN_TERMS = (

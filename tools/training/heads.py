@@ -19,6 +19,8 @@ from escalation_tools.training.recipe import ViewRecipe
 from escalation_tools.training.saving import FittedView
 
 BOUND = 3.0
+GATE_COMPLEXITY = 3e-3
+LEAST_SPEECH_S = 0.8
 POWERS = (3.0, 5.0, 8.0, 12.0, 18.0, 25.0)
 MOST_CALM_ANGER, LEAST_ROW_ANGER = 0.1, 0.55
 """A window whose share of angry speech lies between these teaches the SVM nothing."""
@@ -30,6 +32,7 @@ class Table:
     anger: NDArray[np.float64]
     cheer: NDArray[np.float64]
     scores: NDArray[np.float64]
+    speech_s: NDArray[np.float64]
 
     @property
     def levels(self) -> NDArray[np.int64]:
@@ -46,13 +49,11 @@ class Table:
 def tabulate(streams: Sequence[Heard], view: ViewSettings) -> Table:
     """The windows that the view's heads would be shown. Long ones overlap, so most are left out."""
     features = np.concatenate([stream.features[view.name] for stream in streams])
-    anger, cheer, scores = np.concatenate([stream.window(view.window_s) for stream in streams], axis=1)
+    labels = np.concatenate([stream.window(view.window_s) for stream in streams], axis=1)
     kept = np.isfinite(features).all(axis=1) & (
-        np.arange(len(anger)) % (1 + view.window_s // 20) == 0
+        np.arange(len(features)) % (1 + view.window_s // 20) == 0
     )
-    if view.least_speech:
-        kept &= features[:, view.features.index("speech")] >= view.least_speech
-    return Table(features[kept], anger[kept], cheer[kept], scores[kept])
+    return Table(features[kept], *labels[:, kept])
 
 
 def fit_view(
@@ -62,11 +63,21 @@ def fit_view(
     scaling = Scaling(learn.features.mean(axis=0), learn.features.std(axis=0), BOUND)
     scaled, held_out = scaling.apply(learn.features), scaling.apply(judge.features)
     clear = learn.levels >= 0
-    blank = LinearSVC(C=recipe.complexity, class_weight="balanced", dual=True, random_state=seed)
+    blank = LinearSVC(
+        C=recipe.complexity, class_weight="balanced", dual=False, tol=1e-3, random_state=seed
+    )
     svm = clone(blank).fit(scaled[clear], learn.levels[clear])
-    harshness = clone(blank).fit(scaled[learn.lively], np.sign(learn.levels[learn.lively]))
+    harshness = _fit_harshness(blank, scaled, learn)
+    gate = None
+    if view.gated:
+        # Unbalanced, so that doubt goes to speech: a gate shut on a row is the worse fault.
+        plain = (learn.speech_s == 0) | (learn.speech_s >= LEAST_SPEECH_S)
+        gate = clone(blank).set_params(class_weight=None, C=GATE_COMPLEXITY)
+        gate.fit(scaled[plain], np.sign(learn.speech_s[plain]).astype(int))
 
-    projection = _projection(scaled, np.vstack([svm.coef_, harshness.coef_]), recipe.dimensions, seed)
+    projection = _projection(
+        scaled, np.vstack([svm.coef_, harshness.coef_]), recipe.dimensions, seed
+    )
     chosen = np.random.default_rng(seed).permutation(len(scaled))[: recipe.points]
     points, scores = (scaled[chosen] @ projection).astype(np.float16), learn.scores[chosen]
     gaps = distances(held_out @ projection, points.astype(np.float32))
@@ -83,7 +94,9 @@ def fit_view(
     )
 
     predicted = svm.predict(held_out)
-    recalls = [np.mean(predicted[judge.levels == level] == level) for level in set(judge.levels) - {-1}]
+    recalls = [
+        np.mean(predicted[judge.levels == level] == level) for level in set(judge.levels) - {-1}
+    ]
     settings = replace(
         view,
         bound=BOUND,
@@ -92,7 +105,27 @@ def fit_view(
         svm=SvmSettings(levels=[LEVELS[level] for level in svm.classes_]),
     )
     figures = {"idw_correlation": float(fits[power]), "svm_uar": float(np.mean(recalls))}
-    return FittedView(settings, scaling, judge.features[:200], idw, svm, harshness), figures
+    return FittedView(settings, scaling, judge.features[:200], idw, svm, harshness, gate), figures
+
+
+def _fit_harshness(blank: LinearSVC, scaled: Matrix, table: Table) -> LinearSVC:
+    """Angry against cheerful, less what mere liveliness explains.
+
+    Actors play anger harder than cheer, so the plain margin takes loud delight for a row.
+    """
+    lively, angry = table.lively, table.levels > 0
+    harshness = (
+        clone(blank).set_params(C=2 * blank.C).fit(scaled[lively], angry[lively].astype(int))
+    )
+    spoken = (table.levels >= 0) & (table.speech_s >= LEAST_SPEECH_S)
+    arousal = clone(blank).set_params(C=blank.C / 4).fit(scaled[spoken], lively[spoken])
+    margins = [each.decision_function(scaled[lively]) for each in (arousal, harshness)]
+    # The slope within each class, so that the difference between them is left alone.
+    inputs = np.column_stack([margins[0], angry[lively], ~angry[lively]])
+    slope = np.linalg.lstsq(inputs, margins[1])[0][0]
+    harshness.coef_ -= slope * arousal.coef_
+    harshness.intercept_ -= slope * (arousal.intercept_ - margins[0].mean())
+    return harshness
 
 
 def _projection(scaled: Matrix, directions: Matrix, dimensions: int, seed: int) -> Matrix:

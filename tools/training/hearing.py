@@ -29,7 +29,7 @@ class Heard:
     """For each view, (seconds, features), with NaN in the seconds that were quiet."""
 
     def window(self, window_s: int) -> NDArray[np.float64]:
-        """For the window ending at each second: shares of angry and cheerful speech, and score."""
+        """For the window ending at each second: shares of anger and cheer, score, and speech."""
         labels = self.labels
         cheer = np.zeros(len(labels.speech))
         for passage in labels.passages:
@@ -40,7 +40,8 @@ class Heard:
         )
         # A trace of speech at a window's edge is not enough to go by.
         doubt = np.maximum(0, 0.8 - speech)
-        return np.asarray(np.stack([anger, cheer, score + doubt * CALM_SCORE]) / (speech + doubt))
+        means = np.stack([anger, cheer, score + doubt * CALM_SCORE]) / (speech + doubt)
+        return np.vstack([means, speech])
 
 
 class Listener:

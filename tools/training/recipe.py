@@ -28,7 +28,7 @@ class ViewRecipe(Section, kw_only=True):
     """The SVM's C."""
     dimensions: int = 32
     points: int = 2000
-    least_speech: float | None = None
+    gated: bool = False
 
     @property
     def name(self) -> str:
@@ -41,13 +41,15 @@ class StreamsRecipe(Section, kw_only=True):
 
 
 class FusionRecipe(Section, kw_only=True):
-    smoothing_s: float
-    baseline_share: float
-    harshness_baseline_share: float
+    smoothing_s: tuple[float, float]
+    """Of heat, and of harshness."""
+    baseline_share: tuple[float, float]
     false_alerts_per_hour: float
     """What calm talk and sounds may raise, on the held-out streams."""
     cheerful_share: float
-    """How much of the cheerful talk there may raise an alert."""
+    """How many of the cheerful passages there may count as harsh."""
+    margin: float = 0.0
+    """Added to the threshold of heat, for voices less like ours than the held-out ones are."""
     release: float
     calm_s: int
 

@@ -38,6 +38,8 @@ class FittedView:
     """A scikit-learn LinearSVC or LinearSVR on scaled features, with classes in rising order."""
     harshness: Any = None
     """A LinearSVC of two classes: cheerful, then angry."""
+    gate: Any = None
+    """A LinearSVC of two classes: other sound, then speech."""
 
 
 def save_model(
@@ -71,7 +73,7 @@ def save_view(folder: Path, view: FittedView) -> None:
         if view.idw.projection is not None:
             arrays["projection"] = view.idw.projection
     np.savez_compressed(folder / f"{view.settings.name}.npz", **arrays)
-    for suffix, svm in (("", view.svm), ("-harshness", view.harshness)):
+    for suffix, svm in (("", view.svm), ("-harshness", view.harshness), ("-gate", view.gate)):
         if svm is not None:
             path = folder / f"{view.settings.name}{suffix}.onnx"
             _save_svm(path, svm, view.scaling.apply(view.sample))

@@ -21,10 +21,11 @@ from escalation_tools.training.recipe import FusionRecipe
 SHRINKAGE = 0.02
 LEAST_WEIGHT = 0.05
 """In log odds for each standard deviation of a head's output."""
-BASELINE_LIMIT = 7.0
+BASELINE_LIMIT = 8.0
 HIGH_RANGE = (2.0, 8.0)
 HEADS = ("idw", "svm", "harshness")
 STEP = 0.1
+SETTLING_S = 6
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,13 @@ def score_stream(heard: Heard, views: Sequence[View]) -> Scored:
     outputs = np.full((seconds, len(HEADS) * len(views)), np.nan)
     places = np.full((seconds, table.points.shape[1]), np.nan)
     for second in range(seconds):
-        rows = [(view, heard.features[view.settings.name][second]) for view in views]
-        if all(np.isfinite(row).all() and view.hears_speech(row) for view, row in rows):
-            verdicts = [view.judge(row) for view, row in rows]
+        rows = [heard.features[view.settings.name][second] for view in views]
+        verdicts = [
+            verdict
+            for view, row in zip(views, rows, strict=True)
+            if np.isfinite(row).all() and (verdict := view.judge(row))
+        ]
+        if len(verdicts) == len(views):
             outputs[second] = [getattr(verdict, head) for verdict in verdicts for head in HEADS]
             places[second] = verdicts[0].place
     return Scored(heard, outputs, places)
@@ -77,14 +82,16 @@ def score_stream(heard: Heard, views: Sequence[View]) -> Scored:
 def fit_fusion(streams: Sequence[Scored], recipe: FusionRecipe) -> FittedFusion:
     """Scaled so that 0 is the default threshold, and -10 calm talk's heat or cheer's harshness."""
     outputs = np.concatenate([stream.outputs for stream in streams])
-    anger, cheer, _ = np.concatenate([stream.heard.window(3) for stream in streams], axis=1) > 0.5
+    anger, cheer, *_ = np.concatenate([stream.heard.window(3) for stream in streams], axis=1) > 0.5
     spoken = np.isfinite(outputs).all(axis=1)
     harsh = np.resize([head == "harshness" for head in HEADS], outputs.shape[1])
     weights = np.zeros((len(harsh), 2))
     for channel, (heads, seconds) in enumerate([(~harsh, ~cheer), (harsh, anger | cheer)]):
         seconds = seconds & spoken
         weights[heads, channel] = _logistic(outputs[seconds][:, heads], anger[seconds])
-    openings = [s.outputs[: int(end)] for s in streams for start, end in s.spans("calm") if not start]
+    openings = [
+        s.outputs[: int(end)] for s in streams for start, end in s.spans("calm") if not start
+    ]
     calm, cheerful, angry = (
         np.nanmedian(rows @ weights, axis=0)
         for rows in (np.concatenate(openings), outputs[cheer], outputs[anger])
@@ -94,20 +101,17 @@ def fit_fusion(streams: Sequence[Scored], recipe: FusionRecipe) -> FittedFusion:
     def scaled_to(zero: Matrix) -> FittedFusion:
         scale = CALM_SCORE / (floor - zero)
         heat, harshness = (
-            Channel(bias=bias, usual=usual, baseline_share=share, baseline_limit=BASELINE_LIMIT)
-            for bias, usual, share in zip(
-                (-zero * scale).tolist(),
-                ((calm - zero) * scale).tolist(),
-                (recipe.baseline_share, recipe.harshness_baseline_share),
-                strict=True,
+            Channel(
+                bias=float(-zero[i] * scale[i]),
+                usual=float((calm[i] - zero[i]) * scale[i]),
+                smoothing_s=recipe.smoothing_s[i],
+                baseline_share=recipe.baseline_share[i],
+                baseline_limit=BASELINE_LIMIT,
             )
+            for i in range(2)
         )
         settings = FusionSettings(
-            heat=heat,
-            harshness=harshness,
-            smoothing_s=recipe.smoothing_s,
-            release=recipe.release,
-            calm_s=recipe.calm_s,
+            heat=heat, harshness=harshness, release=recipe.release, calm_s=recipe.calm_s
         )
         return FittedFusion(weights * scale, settings)
 
@@ -115,6 +119,7 @@ def fit_fusion(streams: Sequence[Scored], recipe: FusionRecipe) -> FittedFusion:
     zero = (floor + angry) / 2
     for _ in range(4):
         zero += _shifts(streams, scaled_to(zero), recipe) * (floor - zero) / CALM_SCORE
+    zero[0] += recipe.margin * (floor[0] - zero[0]) / CALM_SCORE
     fitted = scaled_to(zero)
     peaks = [fitted.tracks(stream).min(axis=1).max() for stream in streams if stream.spans("anger")]
     high = np.clip(np.median([peak for peak in peaks if peak >= 0] or 0), *HIGH_RANGE)
@@ -123,7 +128,6 @@ def fit_fusion(streams: Sequence[Scored], recipe: FusionRecipe) -> FittedFusion:
 
 def _shifts(streams: Sequence[Scored], fitted: FittedFusion, recipe: FusionRecipe) -> Matrix:
     """How far each threshold must move: heat's for calm talk and sounds, harshness's for cheer."""
-    cheerful = [fitted.tracks(stream) for stream in streams if stream.spans("cheerful")]
     others = [(fitted.tracks(s), s.spans("anger")) for s in streams if not s.spans("cheerful")]
 
     def rate(shift: float) -> float:
@@ -133,7 +137,12 @@ def _shifts(streams: Sequence[Scored], fitted: FittedFusion, recipe: FusionRecip
     candidates = np.arange(CALM_SCORE / 2, -CALM_SCORE, STEP).tolist()
     first = bisect_left(candidates, True, key=lambda x: rate(x) <= recipe.false_alerts_per_hour)
     heat = candidates[min(first, len(candidates) - 1)]
-    peaks = [both[both[:, 0] >= heat, 1].max(initial=CALM_SCORE / 2) for both in cheerful]
+    # Whatever their heat: cheer elsewhere is often far livelier than any in our corpora.
+    peaks = [
+        fitted.tracks(stream)[int(start) + SETTLING_S : int(end), 1].max()
+        for stream in streams
+        for start, end in stream.spans("cheerful")
+    ]
     return np.array([heat, np.quantile(peaks, 1 - recipe.cheerful_share)])
 
 
