@@ -57,9 +57,9 @@ def sign_in(page, token):
     page.keyboard.press("Enter")
 
 
-def test_the_worst_room_comes_first_and_says_so_in_words(browser, monitor, tones):
-    daemon = monitor({"Annexe": tones.calm, "Lobby": "-", "Ward": tones.row})
-    daemon.feed(np.zeros(8 * RATE))
+def test_the_worst_room_comes_first_and_says_so_in_words(browser, monitor, tones, tmp_path):
+    soundfile.write(tmp_path / "flat.wav", np.zeros(8 * RATE), RATE)
+    daemon = monitor({"Annexe": tones.calm, "Lobby": tmp_path / "flat.wav", "Ward": tones.row})
     page = browser.open(daemon.url)
     expect(page.locator(".tile .level")).to_have_text(["High", "No signal", "Low"])
     expect(page.locator(".tile .name")).to_have_text(["Ward", "Lobby", "Annexe"])
