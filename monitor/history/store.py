@@ -19,6 +19,7 @@ VERSION = 1
 WAITING_WRITES = 50_000
 LOW_DISK_BYTES = 2_000_000
 REPAIR_SHOWN_S = 10
+CACHE_KB = 128
 
 # `kept` is the history's own clock (History.age), by which rows expire.
 # The checks let SQLite's own integrity test find damage inside a row.
@@ -83,6 +84,7 @@ class _Copy:
             database = sqlite3.connect(self.path, timeout=0.2)
             try:
                 database.execute("PRAGMA secure_delete = ON")
+                database.execute(f"PRAGMA cache_size = -{CACHE_KB}")
                 if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                     raise sqlite3.DatabaseError("it failed its integrity check")
             except sqlite3.Error:

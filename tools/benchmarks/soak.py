@@ -43,7 +43,8 @@ class Sample(NamedTuple):
     readings: int
     alerts: int
     visits: int
-    resident_mb: float
+    memory_mb: float
+    """Not resident memory, which hides a leak when the kernel drops the pages of libraries."""
     threads: int
     descriptors: int
 
@@ -92,9 +93,11 @@ def _resources(process: psutil.Process) -> tuple[float, int, int]:
     looks = []
     for _ in range(20):
         time.sleep(0.1)
-        looks.append((process.memory_info().rss, process.num_threads(), process.num_fds()))
-    resident, threads, descriptors = np.min(looks, axis=0).tolist()
-    return resident / rig.MEGABYTE, threads, descriptors
+        memory = process.memory_full_info()
+        own = memory.rss - memory.shared + memory.swap
+        looks.append((own, process.num_threads(), process.num_fds()))
+    own, threads, descriptors = np.min(looks, axis=0).tolist()
+    return own / rig.MEGABYTE, threads, descriptors
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """``escalation-tools soak``"""
 
 import argparse
+import sys
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
@@ -22,16 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     if not 0.05 <= options.hours <= 10_000:
         raise DataError(f"--hours must be from 0.05 to 10000, not {options.hours:g}")
+    if sys.platform != "linux":
+        raise DataError("the soak needs Linux, for its named pipes and its count of memory")
     stretches = max(round(options.hours * STRETCHES_PER_HOUR), FEWEST_STRETCHES)
     stretch_s = round(options.hours * 3600 / stretches)
     speech = talk(options.speech, min(SPEECH_S, stretch_s))
-    print(" HOURS  ALERTS  CLIENTS  RESIDENT_MB  THREADS  DESCRIPTORS")
+    print(" HOURS  ALERTS  CLIENTS  MEMORY_MB  THREADS  DESCRIPTORS")
     samples = []
     for each in soak(speech, options.model, stretches=stretches, stretch_s=stretch_s):
         samples.append(each)
         counts = f"{each.readings / 3600:6.2f}  {each.alerts:6}  {each.visits:7}"
         print(
-            f"{counts}  {each.resident_mb:11.1f}  {each.threads:7}  {each.descriptors:11}",
+            f"{counts}  {each.memory_mb:9.1f}  {each.threads:7}  {each.descriptors:11}",
             flush=True,
         )
     flat, verdict = judge(samples[WARM_UP - 1], samples[-1])

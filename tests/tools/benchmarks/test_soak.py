@@ -14,7 +14,7 @@ def test_a_short_soak_raises_alerts_and_stays_flat(tmp_path, capsys):
     assert (hours, int(alerts) > 5) == ("0.08", True)
 
 
-@pytest.mark.parametrize("leak", [{"resident_mb": 105}, {"threads": 10}, {"descriptors": 10}])
+@pytest.mark.parametrize("leak", [{"memory_mb": 105}, {"threads": 10}, {"descriptors": 10}])
 def test_any_growth_fails_it(leak):
-    warm = Sample(0, 0, 0, resident_mb=100, threads=9, descriptors=9)
+    warm = Sample(0, 0, 0, memory_mb=100, threads=9, descriptors=9)
     assert not judge(warm, warm._replace(**leak))[0]
