@@ -76,7 +76,7 @@ class Stage:
             turns: list[Samples] = []
             while sum(map(len, turns)) < seconds * RATE:
                 line = pick(self.random, self._lines[pick(self.random, actors), mood])
-                turns.append(np.pad(level(line.samples), (0, self.random.integers(RATE))))
+                turns.append(np.pad(level(line.samples), (0, int(self.random.integers(RATE)))))
             parts.append(np.concatenate(turns)[: seconds * RATE])
         return np.concatenate(parts)
 

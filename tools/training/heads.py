@@ -43,7 +43,7 @@ class Table:
     @property
     def lively(self) -> NDArray[np.bool_]:
         """Clearly angry, or clearly cheerful."""
-        return (self.levels > 0) | (self.levels == 0) & (self.cheer >= LEAST_ROW_ANGER)
+        return np.where(self.levels == 0, self.cheer >= LEAST_ROW_ANGER, self.levels > 0)
 
 
 def tabulate(streams: Sequence[Heard], view: ViewSettings) -> Table:
