@@ -24,9 +24,12 @@ def test_silence_does_not_lower_the_baseline():
     assert last([-6] * 100 + [None] * 500 + [-6] * 40) == pytest.approx(-8)
 
 
-@pytest.mark.parametrize("calm_s", [0, 60])
-def test_an_hour_long_row_is_not_absorbed(calm_s):
-    assert last([-10] * calm_s + [2] * 3600) == pytest.approx(2)
+def test_an_hour_long_row_is_not_absorbed():
+    assert last([-10] * 60 + [2] * 3600) == pytest.approx(2)
+
+
+def test_talk_from_the_first_second_is_discounted_as_far_as_the_limit():
+    assert last([5] * 3600) == pytest.approx(2)
 
 
 def test_a_row_that_creeps_up_is_discounted_only_within_the_limit():

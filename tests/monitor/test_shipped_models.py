@@ -22,9 +22,11 @@ def alerts(model, audio):
 
 
 def test_a_row_is_one_alert(model, corpora):
-    (first, start), (second, _) = alerts(model, calm_then_row(corpora))
+    (first, start), (second, _) = alerts(
+        model, calm_then_row(corpora, calm_s=15, row_s=25, after_s=35)
+    )
     assert (first, second) == ("start", "end")
-    assert 8 < start <= 22
+    assert 15 < start <= 40
 
 
 def test_a_row_under_way_at_the_start_is_caught_and_held(model, corpora):

@@ -58,6 +58,10 @@ def build(recipe: Recipe, learn: Material, judge: Material, out: Path, cache: Pa
             (judge, incident_plan, recipe.streams.judge),
         )
     )
+    for side, streams, more in (("learn", lessons, {"sound"}), ("judge", trials, set())):
+        kinds = {passage.kind for stream in streams for passage in stream.labels.passages}
+        if missing := {"anger", "cheerful", "calm", *more} - kinds:
+            raise DataError(f"no stream holds {min(missing)} passages: raise streams.{side}")
     figures: dict[str, Any] = {"views": {}}
     fitted = []
     for view, view_recipe in zip(views, recipe.views, strict=True):

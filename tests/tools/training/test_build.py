@@ -17,7 +17,7 @@ RECIPE = """
 name = "small"
 summary = "A few streams."
 anger_scores = { emodb = 7, banglaser = 3 }
-streams = { learn = 14, judge = 10 }
+streams = { learn = 30, judge = 10 }
 encoder = { repository = "openai/whisper-tiny", layers = 1, gate_steps = 4 }
 views = [
   { front_end = "encoder", window_s = 3, complexity = 1e-3, gated = true },
