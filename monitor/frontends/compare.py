@@ -5,8 +5,10 @@ only the contours that the model reads.
 """
 
 import functools
+import os
 import tempfile
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -75,6 +77,7 @@ class Compare:
             raise ModelError(f"the ComParE set must be {' or '.join(SETS)}, not {feature_set!r}")
         self._lld_config = include(f"{SETS[feature_set]}.lld.conf.inc")
         self._functionals_config = include(f"{SETS[feature_set]}.func.conf.inc")
+        self._pools: dict[tuple[int, ...], Pool] = {}
 
     @functools.cached_property
     def names(self) -> list[str]:
@@ -99,13 +102,12 @@ class Compare:
         config = self._audio_config(4 * RATE) + _sink(list(LEVELS), 20)
         engine = Engine(config, {"bufferModeConf": settings(ring(150))})
         contours = engine.names()
-        summaries = {
-            window_s: Summary(
-                self._functionals_config, contours, [self.names[i] for i in positions], window_s
-            )
-            for window_s, positions in wanted.items()
-        }
-        return CompareStream(engine, summaries)
+        pools = {}
+        for window_s, positions in wanted.items():
+            names = [self.names[i] for i in positions]
+            make = functools.partial(Summary, self._functionals_config, contours, names, window_s)
+            pools[window_s] = self._pools.setdefault((window_s, *positions), Pool(make))
+        return CompareStream(engine, pools)
 
     def _audio_config(self, capacity: int) -> str:
         source = {"writer.dmLevel": "wave", "sampleRate": RATE, "nBits": 16, "channels": 1}
@@ -162,8 +164,34 @@ class Summary:
         self._engine.close()
 
 
+class Pool:
+    """A summary takes 4 MB and keeps nothing between windows, so sources share one per core."""
+
+    def __init__(self, make: Callable[[], Summary]) -> None:
+        self._make = make
+        self._idle: list[Summary] = []
+        self._lock = threading.Lock()
+        self._turns = threading.Semaphore(os.cpu_count() or 1)
+
+    def describe(self, frames: Rows) -> Vector:
+        with self._turns:
+            with self._lock:
+                summary = self._idle.pop() if self._idle else self._make()
+            # One that fails may hold half a window, so it does not go back.
+            vector = summary.describe(frames)
+            with self._lock:
+                self._idle.append(summary)
+        return vector
+
+    def close(self) -> None:
+        """A source that is still listening makes another."""
+        with self._lock:
+            while self._idle:
+                self._idle.pop().close()
+
+
 class CompareStream:
-    def __init__(self, engine: Engine, summaries: Mapping[int, Summary]) -> None:
+    def __init__(self, engine: Engine, summaries: Mapping[int, Pool]) -> None:
         self._engine = engine
         self._summaries = summaries
         self._keep = max(summaries) * FRAME_RATE

@@ -4,10 +4,9 @@ import argparse
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -16,15 +15,13 @@ import psutil
 import soundfile
 from websockets.sync.client import ClientConnection, connect
 
-from escalation_monitor.audio import RATE, Samples, read_file
+from escalation_monitor.audio import RATE, Samples
 from escalation_monitor.errors import DataError
 from escalation_monitor.frontends.compare import Compare
 from escalation_monitor.model import SHIPPED
-from escalation_tools.corpora.files import audio_files
+from escalation_tools.benchmarks.rig import MEGABYTE, MONITOR, cpu_seconds, pcm, running, talk
 
-MONITOR = (sys.executable, "-m", "escalation_monitor")
 WINDOW_S = 30
-MEGABYTE = 1e6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     if options.seconds < 2 * WINDOW_S:
         raise DataError(f"--seconds must be {2 * WINDOW_S} or more, not {options.seconds}")
-    speech = _talk(options.speech, options.seconds)
+    speech = talk(options.speech, options.seconds)
     quiet = np.random.default_rng(0).normal(0, 0.002, len(speech)).astype(np.float32)
     print("| Work | Audio | Through | CPU, ms per audio second | Times the baseline |")
     print("|---|---|---|---|---|")
@@ -58,7 +55,7 @@ def main(options: argparse.Namespace) -> int:
         for model in options.models:
             for label, audio in (("speech", speech), ("quiet", quiet)):
                 report(f"`{model}`", label, "`analyze`", _analyze_cost(folder, model, audio))
-                cpu_s, note = _run_cost(folder, model, audio)
+                cpu_s, note = _run_cost(model, audio)
                 report(f"`{model}`", label, "`run`", cpu_s)
                 notes += [note] * (label == "speech")
         print("\n| Model | Start to listening | Resident | Hop to client, 99th percentile |")
@@ -68,17 +65,6 @@ def main(options: argparse.Namespace) -> int:
         if options.hours:
             print(_long_file(folder, options.models[0], speech, quiet, options.hours))
     return 0
-
-
-def _talk(path: Path, seconds: int) -> Samples:
-    clips: list[Samples] = []
-    paths = audio_files(path) if path.is_dir() else [path]
-    for number in np.random.default_rng(0).permutation(len(paths)):
-        if sum(map(len, clips)) < seconds * RATE:
-            clips.append(read_file(paths[number]))
-    if not clips:
-        raise DataError(f"{path} holds no recordings")
-    return np.resize(np.concatenate(clips), seconds * RATE)
 
 
 def _baseline(speech: Samples) -> float:
@@ -124,66 +110,53 @@ def _analyze_cost(folder: Path, model: str, audio: Samples) -> float:
 
 
 @contextmanager
-def _running(
-    folder: Path, model: str, arguments: Sequence[str]
-) -> Iterator[tuple[psutil.Popen, ClientConnection]]:
-    state = tempfile.mkdtemp(dir=folder)
-    command = [*MONITOR, "run", "--model", model, "--port", "0", "--state-dir", state, *arguments]
-    with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        try:
-            line = next((line for line in process.stdout if b"ws://" in line), None)
-            if line is None:
-                raise DataError(f"run failed with model {model}")
-            address = line[line.index(b"ws://") :].split()[0].decode()
-            with connect(address, proxy=None, max_queue=None) as socket:
-                yield process, socket
-        finally:
-            process.terminate()
+def _running(model: str, *sources: str) -> Iterator[tuple[psutil.Popen, ClientConnection]]:
+    options = (f"--source={source}" for source in sources)
+    with (
+        running("run", "--model", model, *options) as (process, address),
+        connect(address, proxy=None, max_queue=None) as socket,
+    ):
+        yield process, socket
 
 
-def _cpu_s(process: psutil.Popen) -> float:
-    return float(sum(process.cpu_times()[:2]))
-
-
-def _run_cost(folder: Path, model: str, audio: Samples) -> tuple[float, str]:
+def _run_cost(model: str, audio: Samples) -> tuple[float, str]:
     """Each second goes in through standard input once the last one's reading has come out."""
     began, delays = time.perf_counter(), []
-    with _running(folder, model, ["--source", "-"]) as (process, socket):
-        for number, hop in enumerate((audio * 32767).astype("<i2").reshape(-1, RATE)):
+    with _running(model, "-") as (process, socket):
+        for number, hop in enumerate(audio.reshape(-1, RATE)):
             sent = time.perf_counter()
-            process.stdin.write(hop.tobytes())
+            process.stdin.write(pcm(hop))
             process.stdin.flush()
             while json.loads(socket.recv(30))["type"] != "reading":
                 pass
             if number:
                 delays.append(time.perf_counter() - sent)
             else:
-                start_s, cpu_s = time.perf_counter() - began, _cpu_s(process)
-        cpu_s, resident = _cpu_s(process) - cpu_s, process.memory_info().rss / MEGABYTE
+                start_s, cpu_s = time.perf_counter() - began, cpu_seconds(process)
+        cpu_s, resident = cpu_seconds(process) - cpu_s, process.memory_info().rss / MEGABYTE
     delay_ms = 1000 * np.percentile(delays, 99)
-    return cpu_s / len(
-        delays
-    ), f"| `{model}` | {start_s:.1f} s | {resident:.0f} MB | {delay_ms:.0f} ms |"
+    note = f"| `{model}` | {start_s:.1f} s | {resident:.0f} MB | {delay_ms:.0f} ms |"
+    return cpu_s / len(delays), note
 
 
 def _many_sources(folder: Path, model: str, speech: Samples, count: int) -> str:
     """In real time, until every 30 s window has been full for a while."""
     path, seconds, residents = folder / "room.wav", 2 * WINDOW_S, []
     soundfile.write(path, speech, RATE)
-    with _running(folder, model, ["--source", "-"]) as (process, socket):
-        process.stdin.write((speech[: seconds * RATE] * 32767).astype("<i2").tobytes())
+    with _running(model, "-") as (process, socket):
+        process.stdin.write(pcm(speech[: seconds * RATE]))
         process.stdin.flush()
         while json.loads(socket.recv(30)).get("t", 0) < seconds:
             pass
         residents.append(process.memory_info().rss / MEGABYTE)
-    with _running(folder, model, ["--source", str(path)] * count) as (process, socket):
+    with _running(model, *[str(path)] * count) as (process, socket):
         dropped, readings = 0, 0
-        cpu_s, began = _cpu_s(process), time.perf_counter()
+        cpu_s, began = cpu_seconds(process), time.perf_counter()
         while time.perf_counter() - began < seconds:
             message = json.loads(socket.recv(30))
             dropped += message.get("state") == "overloaded"
             readings += message["type"] == "reading"
-        cpu_s = _cpu_s(process) - cpu_s
+        cpu_s = cpu_seconds(process) - cpu_s
         residents.append(process.memory_info().rss / MEGABYTE)
     return (
         f"{count} live sources with `{model}` for {seconds} s: {readings} readings, audio dropped "

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -93,3 +94,13 @@ def test_closing_stops_every_thread():
     before = set(threading.enumerate())
     streamed(hum(2), [0], 2)
     assert set(threading.enumerate()) <= before
+
+
+def test_sources_that_share_summaries_get_what_each_would_alone():
+    sounds = [hum(4), shriek(4), np.concatenate([shriek(2), hum(1)])] * 2
+    alone = [streamed(samples, EVERYTHING, 3) for samples in sounds]
+    with closing(COMPARE.stream({3: EVERYTHING})) as other, ThreadPoolExecutor(6) as threads:
+        other.push(hum(1))
+        other.vector(hops=1, window_s=3)
+        together = list(threads.map(lambda samples: streamed(samples, EVERYTHING, 3), sounds))
+    assert np.array_equal(alone, together)
