@@ -16,6 +16,7 @@ LEAST_KEPT = 0.6
 """The share of its reference catches that a model must keep."""
 SHORTEST_S = 120
 BLOCK_S = 20
+CALM_LEAD_S = 30
 COUNTABLE_ALERTS = 3
 
 Scores = Sequence[float | None]
@@ -78,6 +79,9 @@ def check_hearing(model: Model, fitting: Fitting, sensitivity: int) -> str:
 def _catches(rows: Matrix, settings: FusionSettings, threshold: float) -> int:
     def peak(row: list[list[float]]) -> float:
         fusion = Fusion(settings)
+        # After calm talk, since at start-up the monitor holds out for clearer anger.
+        for _ in range(CALM_LEAD_S):
+            fusion.step([settings.heat.usual, (settings.harshness or settings.heat).usual])
         return max(fusion.step(None if np.isnan(sums[0]) else sums) for sums in row)
 
     return sum(min(peak(row), TOP_SCORE) >= threshold for row in rows.tolist())

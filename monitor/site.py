@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 
 from escalation_monitor.errors import ModelError
 from escalation_monitor.heads.idw import Matrix, distances, interpolate
-from escalation_monitor.manifest import CALM_SCORE, TOP_SCORE
 from escalation_monitor.model import Model
 
 FORMAT = 1
 EXPIRY_DAYS = 30
 POWER = 12.0
+FALSE_SCORE, REAL_SCORE = -6.0, 3.0
+"""Not ±10: a room's points lie near all of its talk, which would then be dragged along."""
 
 
 class Evidence(msgspec.Struct):
@@ -80,7 +81,7 @@ class Site:
         votes = np.zeros((gaps.shape[1], 2))
         votes[-len(self.points) :] = np.column_stack([~self.real, self.real])
         false, real = np.hsplit(interpolate(gaps, votes, power=POWER), 2)
-        down, up = np.minimum(0, CALM_SCORE - sums), np.maximum(0, TOP_SCORE - sums)
+        down, up = np.minimum(0, FALSE_SCORE - sums), np.maximum(0, REAL_SCORE - sums)
         adjusted: Matrix = sums + false * down + real * up
         return adjusted
 

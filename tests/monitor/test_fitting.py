@@ -54,3 +54,9 @@ def test_changes_that_would_deafen_the_room_are_refused(name):
     for fitting in (Fitting(model="", shift=8), Fitting(model="", lessons=lessons)):
         with pytest.raises(ConfigError, match="deafen"):
             check_hearing(model, fitting, 3)
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_check_rests_on_many_rows(name):
+    outcome = check_hearing(load_model(name), Fitting(model=""), 3)
+    assert int(outcome.split()[0]) >= 40

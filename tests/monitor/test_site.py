@@ -41,7 +41,7 @@ def test_a_false_alarm_stops_and_other_alerts_go_on(tone):
 
 def test_a_real_mark_raises_the_score_nearby(tone):
     site = Site(taught(tone, real=True), tone)
-    assert site.adjust(np.array([[-3.0, -3.0]]), site.points[:1]).tolist() == [[10, 10]]
+    assert site.adjust(np.array([[-3.0, -3.0]]), site.points[:1]).tolist() == [[3, 3]]
 
 
 def test_a_shift_moves_the_threshold(tone):

@@ -23,6 +23,7 @@ from escalation_tools.training.acoustics import excerpt, gain, level, pick
 from escalation_tools.training.material import Recording
 
 PARTS = ("levels", "rows", "marks")
+MARKED_ROOMS = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -130,13 +131,13 @@ def _rows(model: Model, stage: Stage) -> None:
 
 
 def _marks(model: Model, stage: Stage) -> None:
-    """Each pair is cheerful in its own room. One false alarm is marked, then more talk follows."""
+    """Each pair is cheerful in several rooms. One false alarm is marked, then more talk follows."""
     counts = defaultdict[str, np.ndarray](lambda: np.zeros(2, int))
     rooms = refused = 0
-    for _, actors in stage.pairs:
+    for _, actors in stage.pairs * MARKED_ROOMS:
         record = stage.room()
         first, again, row = (
-            record(stage.talk(actors, ("calm", 10), (mood, 20)))
+            record(stage.talk(actors, ("calm", 20), (mood, 20)))
             for mood in ("happy", "happy", "high")
         )
         alerts, evidence = _hear(model, first)
@@ -150,7 +151,11 @@ def _marks(model: Model, stage: Stage) -> None:
             refused += 1
             continue
         rooms += 1
-        trials = {"The same sound": first, "Other cheer": again, "A real row": row}
+        trials = {
+            "The same sound, half a second earlier": first[RATE // 2 :],
+            "Other cheer": again,
+            "A real row": row,
+        }
         for title, audio in trials.items():
             counts[title] += [bool(_hear(model, audio, s)[0]) for s in (None, Site(fitting, model))]
     print(f"False alarms marked in {rooms} rooms; {refused} more refused as deafening")
