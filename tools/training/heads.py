@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 from escalation_monitor.heads.idw import Idw, Matrix, distances, interpolate
 from escalation_monitor.heads.scaling import Scaling
 from escalation_monitor.manifest import LEVELS, IdwSettings, SvmSettings, ViewSettings
-from escalation_tools.corpora.clips import HIGH_FROM
+from escalation_tools.corpora.clips import HIGH_FROM, MEDIUM_FROM
 from escalation_tools.training.hearing import Heard
 from escalation_tools.training.recipe import ViewRecipe
 from escalation_tools.training.saving import FittedView
@@ -24,6 +24,8 @@ LEAST_SPEECH_S = 0.8
 POWERS = (3.0, 5.0, 8.0, 12.0, 18.0, 25.0)
 MOST_CALM_ANGER, LEAST_ROW_ANGER = 0.1, 0.55
 """A window whose share of angry speech lies between these teaches the SVM nothing."""
+DEGREE_SHARE = 0.1
+"""Of C, and of the margin, for medium against high: it has few examples, and only breaks a tie."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Table:
     cheer: NDArray[np.float64]
     scores: NDArray[np.float64]
     speech_s: NDArray[np.float64]
+    rated: NDArray[np.bool_]
 
     @property
     def levels(self) -> NDArray[np.int64]:
@@ -53,7 +56,9 @@ def tabulate(streams: Sequence[Heard], view: ViewSettings) -> Table:
     kept = np.isfinite(features).all(axis=1) & (
         np.arange(len(features)) % (1 + view.window_s // 20) == 0
     )
-    return Table(features[kept], *labels[:, kept])
+    rated = np.concatenate([np.full(len(s.labels.speech), s.labels.rated) for s in streams])
+    anger, cheer, scores, speech_s = labels[:, kept]
+    return Table(features[kept], anger, cheer, scores, speech_s, rated[kept])
 
 
 def fit_view(
@@ -62,11 +67,10 @@ def fit_view(
     """The fitted view, and its figures on ``judge``."""
     scaling = Scaling(learn.features.mean(axis=0), learn.features.std(axis=0), BOUND)
     scaled, held_out = scaling.apply(learn.features), scaling.apply(judge.features)
-    clear = learn.levels >= 0
     blank = LinearSVC(
         C=recipe.complexity, class_weight="balanced", dual=False, tol=1e-3, random_state=seed
     )
-    svm = clone(blank).fit(scaled[clear], learn.levels[clear])
+    svm = _fit_levels(blank, scaled, learn)
     harshness = _fit_harshness(blank, scaled, learn)
     gate = None
     if view.gated:
@@ -106,6 +110,24 @@ def fit_view(
     )
     figures = {"idw_correlation": float(fits[power]), "svm_uar": float(np.mean(recalls))}
     return FittedView(settings, scaling, judge.features[:200], idw, svm, harshness, gate), figures
+
+
+def _fit_levels(blank: LinearSVC, scaled: Matrix, table: Table) -> LinearSVC:
+    """Low against the rest, then medium against high, as one SVM of three classes.
+
+    Only listeners' ratings tell those two apart. The recipe's scores would teach it the corpus.
+    """
+    levels = table.levels
+    svm = clone(blank).fit(scaled[levels >= 0], levels[levels >= 0].clip(max=1))
+    graded = (levels > 0) & (table.scores >= MEDIUM_FROM) & (table.rated | ~table.rated.any())
+    if len(set(levels[graded])) == 2:
+        degree = clone(blank).set_params(C=DEGREE_SHARE * blank.C)
+        degree.fit(scaled[graded], levels[graded])
+        mix = np.array([[-1, 0], [1, 0], [1, DEGREE_SHARE]])
+        svm.coef_ = mix @ np.vstack([svm.coef_, degree.coef_])
+        svm.intercept_ = mix @ np.hstack([svm.intercept_, degree.intercept_])
+        svm.classes_ = np.arange(len(LEVELS))
+    return svm
 
 
 def _fit_harshness(blank: LinearSVC, scaled: Matrix, table: Table) -> LinearSVC:

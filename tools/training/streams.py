@@ -39,7 +39,8 @@ class Passage:
 class Labels:
     """Each array has one value a second."""
 
-    corpus: str
+    rated: bool
+    """Its scores come from listeners rather than from the recipe."""
     passages: list[Passage]
     speech: NDArray[np.float64]
     """Seconds of speech."""
@@ -104,7 +105,8 @@ class Composer:
                 now += max(0.3, len(samples) / RATE + random.uniform(-0.4, longest_gap_s))
         audio = acoustics.record(random, self._material, track[: seconds * RATE])
         speech, anger, score = marks[:, : seconds * 100].reshape(3, seconds, 100).mean(axis=2)
-        return audio, Labels(corpus, passages, speech, anger, score)
+        rated = any(line.rated for line in self._lines[corpus, speakers[0], passages[0].mood])
+        return audio, Labels(rated, passages, speech, anger, score)
 
     def _cast(self, random: Generator, moods: set[str]) -> tuple[str, list[str]]:
         able = defaultdict(list)
