@@ -1,7 +1,6 @@
 """The core on recordings, as fast as it goes: each from a fresh state, many on every core."""
 
 import functools
-import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -14,6 +13,7 @@ from tqdm import tqdm
 
 from escalation_monitor.alerts import DEFAULT_SENSITIVITY
 from escalation_monitor.audio import stream_file
+from escalation_monitor.cores import cores
 from escalation_monitor.detector import Detector, Message
 from escalation_monitor.errors import AudioError
 from escalation_monitor.model import load_model
@@ -75,13 +75,12 @@ def _progress_bar(path: str, *, shown: bool) -> Iterator[Callable[[float], objec
 
 def map_files(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """``work`` on each, in order, with a progress bar on a terminal."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     if len(items) == 1:
         yield work(items[0])
         return
     # Ctrl-C reaches the workers too. They should stop at once, and without a traceback each.
     pool = ProcessPoolExecutor(
-        min(cores or 1, len(items)),
+        min(cores(), len(items)),
         initializer=signal.signal,
         initargs=(signal.SIGINT, signal.SIG_DFL),
     )

@@ -5,7 +5,6 @@ only the contours that the model reads.
 """
 
 import functools
-import os
 import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from escalation_monitor.audio import RATE, Samples
+from escalation_monitor.cores import cores
 from escalation_monitor.errors import AudioError, ModelError
 from escalation_monitor.frontends import Vector, Wanted
 from escalation_monitor.frontends.smile import Engine, Rows, component, include, ring, settings
@@ -171,7 +171,7 @@ class Pool:
         self._make = make
         self._idle: list[Summary] = []
         self._lock = threading.Lock()
-        self._turns = threading.Semaphore(os.cpu_count() or 1)
+        self._turns = threading.Semaphore(cores())
 
     def describe(self, frames: Rows) -> Vector:
         with self._turns:

@@ -18,11 +18,12 @@ import opensmile
 import soundfile
 
 from escalation_monitor.audio import RATE, Samples, read_file
+from escalation_monitor.cores import cores
 from escalation_monitor.errors import DataError
 from escalation_tools.corpora.clips import Clip
 from escalation_tools.corpora.files import audio_files
 from escalation_tools.corpora.manifest import write_manifest
-from escalation_tools.features.extraction import cores, extract
+from escalation_tools.features.extraction import extract
 from escalation_tools.features.options import count
 
 LONG_S = 30

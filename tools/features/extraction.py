@@ -15,6 +15,7 @@ import numpy as np
 from tqdm import tqdm
 
 from escalation_monitor.audio import RATE, Samples
+from escalation_monitor.cores import cores
 from escalation_monitor.errors import AudioError, ModelError
 from escalation_monitor.frontends import FrontEnd
 from escalation_tools.corpora.audio import by_recording, cut, read_clip
@@ -25,10 +26,6 @@ from escalation_tools.features.table import Features
 
 Task = tuple[Clip, Samples | AudioError | None]
 """A clip, with what came of cutting it from its recording. None leaves that to the worker."""
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def extract(clips: Iterable[Clip], name: str, *, cache: Path, jobs: int | None = None) -> Features:
