@@ -29,6 +29,14 @@ def test_a_row_is_one_alert(model, corpora):
     assert 15 < start <= 40
 
 
+@pytest.mark.parametrize("name", ["default", "open"])
+def test_a_short_row_soon_after_the_start_is_one_alert(name, corpora):
+    """`compare` smooths for too long to catch this one."""
+    (first, start), (second, _) = alerts(load_model(name), calm_then_row(corpora))
+    assert (first, second) == ("start", "end")
+    assert 8 < start <= 22
+
+
 def test_a_row_under_way_at_the_start_is_caught_and_held(model, corpora):
     assert [event for event, _ in alerts(model, acted(corpora, 5, 70, strong=True))] == ["start"]
 
