@@ -30,15 +30,10 @@ run: .venv/device.done
 test: .venv/dev.done test-packages
 	$(BIN)/pytest $(ARGS)
 
-# mypy goes by folder names, so it is shown each package under its import name.
 lint: .venv/dev.done
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	mkdir -p .venv/typed
-	ln -sfn ../../monitor .venv/typed/escalation_monitor
-	ln -sfn ../../tools .venv/typed/escalation_tools
-	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml \
-		escalation_monitor escalation_tools ../../systemd/install.py
+	$(BIN)/mypy
 
 # Debian's own Python, because a service cannot see one that lies in a home folder.
 install: device-packages

@@ -28,6 +28,6 @@ def tone_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tone(tone_folder):
     """A tiny real model that alerts on ``voices.shriek``."""
-    from escalation_monitor.model import load_model
+    from escalation_monitor.detection.model import load_model
 
     return load_model(tone_folder)

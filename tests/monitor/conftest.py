@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from escalation_monitor.history.journal import History
-from escalation_monitor.live.board import Board
+from escalation_monitor.incidents.board import Board
 from support.daemon import Daemon
 from support.news import status
 from support.voices import tone_model

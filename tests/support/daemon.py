@@ -76,7 +76,8 @@ class Daemon:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
         # `prelude` is Python to run first, such as a patch that makes the clock jump.
-        program = f"{prelude}\nfrom escalation_monitor.cli import main\nraise SystemExit(main())"
+        start = "from escalation_monitor.commands.cli import main\nraise SystemExit(main())"
+        program = f"{prelude}\n{start}"
         self.arguments = [sys.executable, "-c", program, command, "--config", self.config]
         self.arguments += ["--state-dir", self.state, "--port", str(self.port), *args]
         self.env = os.environ | (env or {})

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import soundfile
 
-from escalation_monitor.audio import RATE
+from escalation_monitor.detection.audio import RATE
 from escalation_tools.cli import main
 
 LEVELS = ("low", "medium", "high")

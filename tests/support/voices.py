@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from sklearn.svm import LinearSVC
 
-from escalation_monitor.audio import RATE, read_file
-from escalation_monitor.frontends import load_frontend
-from escalation_monitor.heads.idw import Idw
-from escalation_monitor.heads.scaling import Scaling
-from escalation_monitor.manifest import (
+from escalation_monitor.detection.audio import RATE
+from escalation_monitor.detection.frontends import load_frontend
+from escalation_monitor.detection.heads.idw import Idw
+from escalation_monitor.detection.heads.scaling import Scaling
+from escalation_monitor.detection.manifest import (
     Channel,
     FusionSettings,
     IdwSettings,
@@ -17,6 +17,7 @@ from escalation_monitor.manifest import (
     SvmSettings,
     ViewSettings,
 )
+from escalation_monitor.sources.decoding import read_file
 from escalation_tools.training.saving import FittedView, save_model
 
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 import soundfile
 
-from escalation_monitor.audio import RATE
+from escalation_monitor.detection.audio import RATE
 from support.browser import Browser, launch_chromium
 from support.voices import hum, shriek, tone_model
 

@@ -9,8 +9,8 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from escalation_monitor import clock
-from escalation_monitor.audio import RATE
+from escalation_monitor.common import clock
+from escalation_monitor.detection.audio import RATE
 from support.broker import Broker
 from support.daemon import Daemon
 from support.programs import wait_until

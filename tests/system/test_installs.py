@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from escalation_monitor.model import SHIPPED
+from escalation_monitor.detection.model import SHIPPED
 from support.daemon import Daemon
 
 PROJECT = Path(__file__).parents[2]
 PACKAGES = {
-    "monitor": "escalation_monitor",
-    "models": "escalation_monitor/models",
-    "tools": "escalation_tools",
+    "monitor": "",
+    "models": "escalation_monitor/models/",
+    "tools": "",
 }
 
 
@@ -84,11 +84,11 @@ def check_analyze_and_run(program, recording, *options):
 
 def test_the_wheel_holds_every_file_under_two_import_names(repository, wheel):
     paths = (line.partition("/") for line in run("git", "-C", repository, "ls-files").splitlines())
-    expected = {f"{PACKAGES[top]}/{rest}" for top, _, rest in paths if top in PACKAGES}
+    expected = {f"{PACKAGES[top]}{rest}" for top, _, rest in paths if top in PACKAGES}
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert held == expected
-    assert "escalation_monitor/dashboard/index.html" in held
+    assert "escalation_monitor/web/dashboard/index.html" in held
     assert {f"escalation_monitor/models/{name}/manifest.json" for name in SHIPPED} <= held
 
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from escalation_monitor.config.reading import read_config
-from escalation_monitor.model import SHIPPED, load_model
+from escalation_monitor.detection.model import SHIPPED, load_model
 from support.programs import find_program
 
 INSTALLER = Path(__file__).parents[2] / "systemd/install.py"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from escalation_monitor.audio import RATE
+from escalation_monitor.detection.audio import RATE
 from support.voices import hum, shriek
 
 INCIDENT = np.concatenate([hum(2), shriek(4), hum(7)])

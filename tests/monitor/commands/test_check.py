@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from escalation_monitor.cli import main
 from escalation_monitor.commands.check import judge
+from escalation_monitor.commands.cli import main
 from support.pulse import Microphone
 from support.voices import hiss, hum, warble
 

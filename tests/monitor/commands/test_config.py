@@ -4,7 +4,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from escalation_monitor.cli import main
+from escalation_monitor.commands.cli import main
 from escalation_monitor.config import settings
 
 PAGE = (Path(__file__).parents[3] / "docs/configuration.md").read_text()

@@ -1,4 +1,4 @@
-from escalation_monitor.cli import main
+from escalation_monitor.commands.cli import main
 from support.pulse import Microphone
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from escalation_monitor.audio import RATE
-from escalation_monitor.cli import main
-from escalation_monitor.model import load_model
-from escalation_monitor.site import load_site
+from escalation_monitor.commands.cli import main
+from escalation_monitor.detection.audio import RATE
+from escalation_monitor.detection.model import load_model
+from escalation_monitor.fitting.store import load_site
 from support.daemon import Daemon
 from support.voices import hiss, hum, shriek, warble
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from escalation_monitor.cli import main
+from escalation_monitor.commands.cli import main
 from escalation_monitor.commands.watch import follow
 from support.programs import wait_until
 from support.voices import shriek

@@ -1,6 +1,6 @@
 import soundfile
 
-from escalation_monitor.audio import RATE
+from escalation_monitor.detection.audio import RATE
 from escalation_tools.benchmarks import speed
 from support.standins import tools
 from support.voices import hum

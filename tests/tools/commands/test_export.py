@@ -3,10 +3,10 @@ import csv
 import numpy as np
 import pytest
 
-from escalation_monitor.audio import read_file
-from escalation_monitor.detector import Detector
-from escalation_monitor.heads.idw import distances, interpolate
-from escalation_monitor.model import load_model
+from escalation_monitor.detection.detector import Detector
+from escalation_monitor.detection.heads.idw import distances, interpolate
+from escalation_monitor.detection.model import load_model
+from escalation_monitor.sources.decoding import read_file
 from escalation_tools.experiments.export import choose_window
 from escalation_tools.experiments.idw import postprocess
 from escalation_tools.experiments.recipe import SHIPPED

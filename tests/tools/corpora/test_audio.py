@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from escalation_monitor.audio import RATE, read_file
+from escalation_monitor.detection.audio import RATE
 from escalation_monitor.errors import AudioError
+from escalation_monitor.sources.decoding import read_file
 from escalation_tools.corpora import Clip, audio
 from support.standins import buzz, record
 

@@ -1,6 +1,6 @@
 import pytest
 
-from escalation_monitor.manifest import FusionSettings
+from escalation_monitor.detection.manifest import FusionSettings
 from escalation_tools.evaluation.events import Tally, Trace, tally
 from escalation_tools.evaluation.figures import summarise
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from escalation_monitor.audio import RATE
+from escalation_monitor.detection.audio import RATE
 from escalation_monitor.errors import DataError
 from escalation_tools.cli import main
 from escalation_tools.evaluation.labels import beside, from_sheet

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from escalation_monitor.heads.idw import interpolate
+from escalation_monitor.detection.heads.idw import interpolate
 from escalation_tools.experiments.idw import IDWRegressor, postprocess
 from escalation_tools.experiments.search import estimates, search
 

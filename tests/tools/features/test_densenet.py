@@ -4,7 +4,7 @@ import torch
 from matplotlib import colormaps
 from torch.nn import functional
 
-from escalation_monitor.frontends.deepspectrum import picture
+from escalation_monitor.detection.frontends.deepspectrum import picture
 from escalation_tools.features.densenet import published_weights
 from escalation_tools.features.sets import FEATURE_SETS
 from support.standins import buzz

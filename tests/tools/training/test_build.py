@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from escalation_monitor.audio import RATE
-from escalation_monitor.detector import Detector
+from escalation_monitor.detection.audio import RATE
+from escalation_monitor.detection.detector import Detector
+from escalation_monitor.detection.frontends.encoder import Encoder
+from escalation_monitor.detection.model import SHIPPED, find_model, load_model
 from escalation_monitor.errors import DataError
-from escalation_monitor.frontends.encoder import Encoder
-from escalation_monitor.model import SHIPPED, find_model, load_model
 from escalation_tools.cli import main
 from escalation_tools.training.hearing import Listener
 from escalation_tools.training.material import load_material

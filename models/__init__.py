@@ -1,1 +1,0 @@
-"""The shipped models, a folder each."""

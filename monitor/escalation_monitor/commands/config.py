@@ -1,0 +1,48 @@
+"""``escalation-monitor config check``"""
+
+import argparse
+from pathlib import Path
+
+from escalation_monitor import sources
+from escalation_monitor.config.loading import load_config
+from escalation_monitor.daemon import service
+from escalation_monitor.detection.model import load_model
+from escalation_monitor.errors import ConfigError, EscalationError
+from escalation_monitor.outputs.terminal import Terminal
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    check = parser.add_subparsers(required=True).add_parser("check", help="without starting")
+    check.add_argument("file", nargs="?", type=Path, metavar="FILE", help="the TOML configuration")
+    check.add_argument("--config", type=Path, metavar="FILE", help="the same")
+    check.add_argument("--hub", action="store_true", help="check it as a hub's, without sources")
+
+
+def main(options: argparse.Namespace) -> int:
+    options.config = options.file or options.config
+    if options.config is None:
+        raise ConfigError("name the file: escalation-monitor config check FILE")
+    config = load_config(options, hub=options.hub)
+    rooms = [] if options.hub else config.source
+    try:
+        if options.hub and config.mqtt is None:
+            raise ConfigError('a hub needs a broker; add [mqtt] with host = "..."')
+        sources.verify(rooms)
+        service.verify(config)
+        models = {name: load_model(name) for name in {room.model for room in rooms}}
+    except EscalationError as error:
+        raise ConfigError(f"{options.config}: {error}") from error
+
+    terminal = Terminal()
+    terminal.say(f"{options.config} is valid.")
+    for room in rooms:
+        kind = sources.kind_of(room.input).__name__.rpartition(".")[2]
+        model = models[room.model].name
+        terminal.say(f"source {room.name!r}: {kind}, model {model}, sensitivity {room.sensitivity}")
+    counts = {"mqtt": int(bool(config.mqtt)), "webhook": len(config.webhook)}
+    counts |= {"apprise": len(config.apprise), "metrics": int(config.server.metrics)}
+    outputs = ", ".join(f"{n} {kind}" for kind, n in counts.items() if n)
+    terminal.say(f"outputs: {outputs or 'none'}")
+    terminal.say(f"server: {config.server.host} port {config.server.port}")
+    terminal.close()
+    return 0

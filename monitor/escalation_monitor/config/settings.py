@@ -1,0 +1,110 @@
+"""Every key of the configuration file, with its type, range and default."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from escalation_monitor.detection.alarm import DEFAULT_SENSITIVITY, SENSITIVITIES
+
+NAME_CHARS = 64
+
+Name = Annotated[
+    str,
+    Meta(
+        pattern=rf"\A[^\x00-\x1f\x7f-\x9f]{{1,{NAME_CHARS}}}\Z",
+        description=f"one line of 1 to {NAME_CHARS} characters",
+    ),
+]
+DeviceId = Annotated[
+    str,
+    Meta(
+        pattern=rf"\A[A-Za-z0-9_-]{{1,{NAME_CHARS}}}\Z",
+        description='letters, digits, "_" and "-", such as "ward-3"',
+    ),
+]
+Prefix = Annotated[
+    str, Meta(pattern=r"\A[\w-]+(/[\w-]+)*\Z", description='a topic such as "escalation"')
+]
+Secret = Annotated[str, Meta(extra={"secret": True})]
+"""Never printed. May be given as env:NAME, file:PATH or credential:NAME."""
+File = Annotated[str, Meta(extra={"file": True})]
+"""Must exist. Relative to the configuration file, or given as credential:NAME."""
+Sensitivity = Annotated[int, Meta(ge=min(SENSITIVITIES), le=max(SENSITIVITIES))]
+Channel = Annotated[int, Meta(ge=1, le=64)]
+Seconds = Annotated[float, Meta(ge=1, le=86_400)]
+
+
+class SourceSettings(Struct, kw_only=True):
+    name: Name = ""
+    input: Secret = "mic"
+    channel: Channel | None = None
+    model: str = ""
+    sensitivity: Sensitivity = DEFAULT_SENSITIVITY
+    loop: bool = False
+    # Raw PCM has no header to say these.
+    rate: Annotated[int, Meta(ge=4_000, le=768_000)] = 16_000
+    channels: Channel = 1
+    format: Literal["s16le", "s32le", "f32le"] = "s16le"
+
+
+class ServerSettings(Struct, kw_only=True):
+    host: Name = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65_535)] = 8765
+    view_token: Secret = ""
+    operate_token: Secret = ""
+    tls_cert: File = ""
+    tls_key: File = ""
+    hosts: list[Name] = []
+    origins: list[str] = []
+    # With those yet to show a token, this fits in the usual 1024 descriptors.
+    max_clients: Annotated[int, Meta(ge=1, le=700)] = 600
+    metrics: bool = False
+
+
+class HistorySettings(Struct, kw_only=True):
+    keep_days: Annotated[float, Meta(ge=1, le=3_650)] = 90
+
+
+class AlertSettings(Struct, kw_only=True):
+    repeat_after_s: Seconds = 120
+    repeats: Annotated[int, Meta(ge=0, le=20)] = 2
+    deaf_after_s: Seconds = 60
+
+
+class MqttSettings(Struct, kw_only=True):
+    host: Name
+    port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
+    username: str = ""
+    password: Secret = ""
+    tls: bool = False
+    ca_file: File = ""
+    cert_file: File = ""
+    key_file: File = ""
+    prefix: Prefix = "escalation"
+    home_assistant: bool = False
+    commands: bool = True
+
+
+class ContactSettings(Struct, kw_only=True):
+    url: Secret
+    name: Name = ""
+    min_level: Literal["medium", "high"] = "medium"
+    second_contact: bool = False
+
+
+class WebhookSettings(ContactSettings, kw_only=True):
+    secret: Secret = ""
+
+
+class Config(Struct, kw_only=True):
+    version: Literal[1] = 1
+    device: DeviceId = ""
+    model: str = "default"
+    state_dir: str = ""
+    server: ServerSettings = field(default_factory=ServerSettings)
+    history: HistorySettings = field(default_factory=HistorySettings)
+    alerts: AlertSettings = field(default_factory=AlertSettings)
+    source: list[SourceSettings] = []
+    mqtt: MqttSettings | None = None
+    webhook: list[WebhookSettings] = []
+    apprise: list[ContactSettings] = []

@@ -1,0 +1,1 @@
+"""Joins sources, detection, incidents and outputs into a running monitor."""

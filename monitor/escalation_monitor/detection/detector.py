@@ -1,0 +1,175 @@
+"""The core: samples in, messages out. It has no I/O and no clock; time is the count of samples."""
+
+from collections import deque
+from typing import Any, Self
+
+import numpy as np
+
+from escalation_monitor.detection.activity import FLAT_S, Activity, Sound, is_clipped
+from escalation_monitor.detection.alarm import DEFAULT_SENSITIVITY, Alarm
+from escalation_monitor.detection.audio import RATE, Samples, dbfs
+from escalation_monitor.detection.fusion import Fusion, Sums
+from escalation_monitor.detection.heads.idw import Matrix
+from escalation_monitor.detection.manifest import CALM_SCORE, TOP_SCORE
+from escalation_monitor.detection.model import Model
+from escalation_monitor.detection.site import Site, pack_evidence
+from escalation_monitor.detection.windows import Windows
+
+Message = dict[str, Any]
+
+CLIPPING_NOTE_S = 30
+LEAD_IN_S = 6
+EVIDENCE_WINDOWS = 24
+
+
+class NotFiniteError(Exception):
+    """A feature or a score that must not be mistaken for calm."""
+
+
+class Detector:
+    """Follows one source. ``sensitivity`` and ``site`` may be changed between calls."""
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        source: str,
+        sensitivity: int = DEFAULT_SENSITIVITY,
+        site: Site | None = None,
+        id_prefix: str = "",
+    ) -> None:
+        self.sensitivity, self.site = sensitivity, site
+        self._model, self._source, self._id_prefix = model, source, id_prefix
+        self._windows = Windows(model.front_ends, model.wanted)
+        self._activity = Activity()
+        self._fusion = Fusion(model.manifest.fusion)
+        self._alarm = Alarm(model.manifest.fusion)
+        self._waiting: Samples = np.empty(0, np.float32)
+        self._heard = 0
+        self._status = ("", "")
+        self._flat_s = self._clipped_s = 0
+        self._lead_in: deque[tuple[float, Matrix]] = deque(maxlen=LEAD_IN_S)
+        self._evidence: list[tuple[float, Matrix]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def push(self, samples: Samples) -> list[Message]:
+        """Take 16 kHz mono in blocks of any size. Each whole second gives one reading."""
+        samples = np.concatenate([self._waiting, samples], dtype=np.float32)
+        whole = len(samples) - len(samples) % RATE
+        self._waiting = samples[whole:].copy()
+        return [message for hop in samples[:whole].reshape(-1, RATE) for message in self._hear(hop)]
+
+    def interrupt(self, state: str, reason: str) -> list[Message]:
+        """Say that the audio has stopped. What comes next is heard afresh."""
+        self._drop_waiting()
+        return self._go_deaf(state, reason)
+
+    def finish(self) -> list[Message]:
+        self._drop_waiting()
+        return self._alert(self._alarm.end(), reason="finished")
+
+    def evidence(self) -> bytes:
+        """Where the strongest windows of the open or latest alert lay, for ``site`` to learn."""
+        return pack_evidence(self._model, [place for _, place in self._evidence])
+
+    def close(self) -> None:
+        self._windows.close()
+
+    def _hear(self, hop: Samples) -> list[Message]:
+        self._heard += RATE
+        level_dbfs = dbfs(hop)
+        sound = self._activity.sort(hop, level_dbfs)
+        self._flat_s = self._flat_s + 1 if sound is Sound.FLAT else 0
+        if sound is Sound.BROKEN:
+            return [*self._go_deaf("fault", sound.value), self._reading(None)]
+        if sound is Sound.FLAT and (self._flat_s >= FLAT_S or self._status[0] != "listening"):
+            return [*self._go_deaf("no-signal", sound.value), self._reading(level_dbfs)]
+        sums, heads = None, dict[str, Any]()
+        if sound is Sound.ACTIVE:
+            self._windows.push(hop)
+            try:
+                sums, heads = self._judge()
+            except NotFiniteError:
+                fault = self._go_deaf("fault", "the features are not finite")
+                return [*fault, self._reading(level_dbfs)]
+        else:
+            self._windows.skip()
+        score = self._fusion.step(sums)
+        if sound is Sound.FLAT:
+            return [self._reading(level_dbfs)]
+
+        self._clipped_s = CLIPPING_NOTE_S if is_clipped(hop) else max(0, self._clipped_s - 1)
+        note = "the signal is clipping: lower the gain" if self._clipped_s else ""
+        # The alarm sees the score that readings show, so readings can be replayed exactly.
+        score = _shown(score)
+        threshold = self._model.manifest.fusion.thresholds[self.sensitivity - 1]
+        level, event = self._alarm.step(score, threshold + (self.site.shift if self.site else 0))
+        self._gather_evidence(fresh=event == "start")
+        reading = self._reading(level_dbfs) | {"level": level, "score": score, "heads": heads}
+        return [*self._announce("listening", note), reading, *self._alert(event, reason="calm")]
+
+    def _judge(self) -> tuple[Sums | None, dict[str, Any]]:
+        """The heads' weighted sums, None if nobody speaks; and each head's own output."""
+        sums, verdicts = np.array(self._model.manifest.fusion.biases), {}
+        for view in self._model.views:
+            features = self._windows.vector(view.settings.front_end, view.settings.window_s)
+            if not np.isfinite(features).all():
+                raise NotFiniteError
+            if (verdict := view.judge(features)) is None:
+                return None, {}
+            verdicts[view.settings.name] = verdict
+            sums += view.weigh(verdict)
+        if not np.isfinite(sums).all():
+            raise NotFiniteError
+        place = next(iter(verdicts.values())).place
+        if place is not None:
+            self._lead_in.append((sums[: len(self._fusion.tracks)].min(), place))
+            if self.site:
+                sums = self.site.adjust(sums[None], place)[0]
+        return sums.tolist(), {name: verdict.report for name, verdict in verdicts.items()}
+
+    def _gather_evidence(self, *, fresh: bool) -> None:
+        if self._alarm.open:
+            # The calm after a row belongs to its alert, but says nothing of its cause.
+            strong = [window for window in self._lead_in if window[0] > CALM_SCORE / 4]
+            windows = strong if fresh else self._evidence + strong
+            self._evidence = sorted(windows, key=lambda window: -window[0])[:EVIDENCE_WINDOWS]
+            self._lead_in.clear()
+
+    def _go_deaf(self, state: str, reason: str) -> list[Message]:
+        self._windows.forget()
+        self._fusion.settle()
+        self._lead_in.clear()
+        return [*self._alert(self._alarm.end(), reason=state), *self._announce(state, reason)]
+
+    def _drop_waiting(self) -> None:
+        self._heard += len(self._waiting)
+        self._waiting = self._waiting[:0]
+
+    def _message(self, kind: str, **fields: object) -> Message:
+        return {"type": kind, "source": self._source, "t": round(self._heard / RATE, 3), **fields}
+
+    def _reading(self, level_dbfs: float | None) -> Message:
+        shown = None if level_dbfs is None else round(level_dbfs, 1)
+        return self._message("reading", level=None, score=None, dbfs=shown, heads={})
+
+    def _announce(self, state: str, reason: str) -> list[Message]:
+        changed, self._status = self._status != (state, reason), (state, reason)
+        return [self._message("status", state=state, reason=reason)] if changed else []
+
+    def _alert(self, event: str | None, *, reason: str) -> list[Message]:
+        if event is None:
+            return []
+        incident = self._alarm.incident
+        identity = f"{self._id_prefix}{incident.number}"
+        alert = self._message("alert", id=identity, event=event, level=incident.level)
+        return [alert | {"score": incident.peak} | ({"reason": reason} if event == "end" else {})]
+
+
+def _shown(score: float) -> float:
+    return round(max(CALM_SCORE, min(TOP_SCORE, score)), 2)

@@ -1,0 +1,1 @@
+"""What is happening in each room, and what people have done about it."""

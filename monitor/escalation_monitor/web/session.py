@@ -1,0 +1,187 @@
+"""One websocket client: its token, what it missed, and its commands."""
+
+import asyncio
+import io
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import Any
+
+from websockets.asyncio.server import ServerConnection
+from websockets.exceptions import ConnectionClosed
+from websockets.frames import CloseCode
+
+from escalation_monitor.config.settings import ServerSettings
+from escalation_monitor.detection.detector import Message
+from escalation_monitor.errors import EscalationError
+from escalation_monitor.incidents import controls
+from escalation_monitor.incidents.board import Board, CommandError, envelope
+from escalation_monitor.web import access, trial
+from escalation_monitor.web.audience import Audience
+
+PROTOCOL = 1
+MESSAGE_BYTES = 65_536
+AUTH_S = 10
+UPLOAD_STALL_S = 30
+COMMANDS_PER_S, BURST = 10, 100
+UNAUTHORISED = 4401
+LIMITS = {
+    "upload_bytes": trial.UPLOAD_BYTES,
+    "upload_s": trial.UPLOAD_S,
+    "message_bytes": MESSAGE_BYTES,
+    "note_chars": controls.NOTE_CHARS,
+    "pause_s": controls.PAUSE_S,
+}
+
+
+@dataclass
+class Shared:
+    """What all sessions have in common."""
+
+    settings: ServerSettings
+    board: Board
+    rooms: controls.Rooms
+    audience: Audience = field(default_factory=Audience)
+    version: str = field(default_factory=lambda: metadata.version("escalation-monitor"))
+    trial: asyncio.Task[None] | None = None
+
+
+async def authenticate(client: ServerConnection, shared: Shared) -> str | None:
+    """The client's role. Without one, the connection has been closed."""
+    assert client.request is not None
+    token = access.bearer(client.request.headers)
+    if not token and not access.role_of(token, shared.settings):
+        await shared.audience.tell(client, envelope("locked"))
+        with suppress(TimeoutError, CommandError):
+            first = await asyncio.wait_for(client.recv(), AUTH_S)
+            token = controls.decode(first, controls.Auth).token
+    if (role := access.role_of(token, shared.settings)) is None:
+        await client.close(UNAUTHORISED, "a valid token is needed")
+    return role
+
+
+class Session:
+    def __init__(self, client: ServerConnection, role: str, shared: Shared) -> None:
+        self._client, self._role, self._shared = client, role, shared
+        self._credit, self._credited_at = float(BURST), time.monotonic()
+        self._expected_bytes = 0
+        self._upload: asyncio.Queue[bytes] | None = None
+
+    async def run(self, since: int | None) -> None:
+        try:
+            await self._catch_up(since)
+            async for data in self._client:
+                if isinstance(data, bytes) and 0 < len(data) <= self._expected_bytes:
+                    self._expected_bytes -= len(data)
+                    if self._upload is not None:
+                        self._upload.put_nowait(data)
+                    # Tiny pieces cost more than their size, so they are charged for.
+                    if len(data) >= 1024 or self._within_rate():
+                        continue
+                if not self._within_rate():
+                    await self._client.close(CloseCode.POLICY_VIOLATION, "too many messages")
+                    return
+                await self._answer(data)
+        finally:
+            self._shared.audience.leave(self._client)
+            if self._upload is not None:
+                self._upload.put_nowait(b"")
+
+    async def _catch_up(self, since: int | None) -> None:
+        shared, board = self._shared, self._shared.board
+        hello = envelope(
+            "hello",
+            **{"protocol": PROTOCOL, "version": shared.version, "limits": LIMITS},
+            **{"mode": shared.rooms.mode, "name": shared.rooms.name, "role": self._role},
+            **{"sources": list(board.rooms), "outputs": list(board.routes)},
+            incidents=list(board.incidents.values()),
+        )
+        missed = board.open_alerts() if since is None else []
+        cursor = board.history.seq if since is None else min(since, board.history.seq)
+        await self._tell(hello)
+        while True:
+            for message in missed:
+                await self._tell(message | {"replay": True})
+            await asyncio.sleep(0)
+            if not (missed := board.history.since(cursor)):
+                break
+            cursor = missed[-1]["seq"]
+        present = [each for room in board.rooms.values() for each in (room.status, room.reading)]
+        shared.audience.join(self._client, [*filter(None, present), board.heartbeat()])
+
+    def _within_rate(self) -> bool:
+        now = time.monotonic()
+        self._credit = min(self._credit + (now - self._credited_at) * COMMANDS_PER_S, BURST) - 1
+        self._credited_at = now
+        return self._credit >= 0
+
+    async def _answer(self, data: str | bytes) -> None:
+        ref = None
+        try:
+            if isinstance(data, bytes):
+                raise CommandError("binary data must follow `try`, and be as long as it said")
+            ref = controls.decode(data, controls.Referenced).ref
+            command = controls.decode(data)
+            if isinstance(command, controls.Try):
+                self._begin_trial(command)
+                return
+            if not isinstance(command, controls.Trend | controls.Auth):
+                self._require_operator()
+            returned = controls.perform(command, self._shared.board, self._shared.rooms)
+        except EscalationError as error:
+            await self._result(ref, error=str(error))
+        else:
+            await self._result(ref, **returned)
+
+    def _require_operator(self) -> None:
+        if self._role != "operate":
+            raise CommandError("this token may only view")
+
+    def _begin_trial(self, request: controls.Try) -> None:
+        if self._upload is not None:
+            self._upload.put_nowait(b"")
+        self._upload, self._expected_bytes = None, request.bytes
+        self._require_operator()
+        if request.bytes > trial.UPLOAD_BYTES:
+            raise CommandError(
+                f"the recording has {request.bytes / 1e6:,.1f} MB, and the limit is "
+                f"{trial.UPLOAD_BYTES // 10**6} MB; use `escalation-monitor analyze`"
+            )
+        if self._shared.trial and not self._shared.trial.done():
+            raise CommandError("another recording is being tried; wait for it to finish")
+        self._upload = asyncio.Queue()
+        self._shared.trial = asyncio.create_task(self._run_trial(request, self._upload))
+
+    async def _run_trial(self, request: controls.Try, upload: asyncio.Queue[bytes]) -> None:
+        with suppress(ConnectionClosed):
+            try:
+                recording = await self._receive(request.bytes, upload)
+                seconds = await asyncio.to_thread(trial.measure, recording)
+                model = await asyncio.to_thread(self._shared.rooms.model)
+                batches = trial.score(recording, request, model)
+                while (batch := await asyncio.to_thread(next, batches, None)) is not None:
+                    await self._tell(envelope("trial", ref=request.ref, messages=batch))
+            except (EscalationError, OSError) as error:
+                await self._result(request.ref, error=str(error))
+            else:
+                await self._result(request.ref, seconds=seconds)
+
+    async def _receive(self, size: int, upload: asyncio.Queue[bytes]) -> bytes:
+        recording = io.BytesIO()
+        try:
+            with suppress(TimeoutError):
+                while recording.tell() < size:
+                    if not recording.write(await asyncio.wait_for(upload.get(), UPLOAD_STALL_S)):
+                        break
+        finally:
+            self._upload = None
+        if recording.tell() < size:
+            raise CommandError(f"the upload stopped after {recording.tell():,} of {size:,} bytes")
+        return recording.getvalue()
+
+    async def _result(self, ref: object, error: str | None = None, **returned: Any) -> None:
+        await self._tell(envelope("result", ref=ref, ok=error is None, error=error, **returned))
+
+    async def _tell(self, message: Message) -> None:
+        await self._shared.audience.tell(self._client, message)

@@ -1,1 +1,0 @@
-"""The running monitor: listeners score the sources, and the board tells everyone the result."""
