@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from escalation_monitor.config.schedule import FORM, Schedule
 from escalation_monitor.config.settings import Config
 from escalation_monitor.errors import ConfigError
 
@@ -69,6 +70,14 @@ def _read_text(path: Path) -> str:
 
 
 def _convert(value: Any, annotation: Any, key: str, folder: Path) -> Any:
+    if annotation is Schedule:
+        texts = value if isinstance(value, list) else [value]
+        try:
+            return Schedule.parse(msgspec.convert(texts, list[str]))
+        except msgspec.ValidationError as error:
+            raise ConfigError(f"{key} must be text in quotes; {FORM}") from error
+        except ConfigError as error:
+            raise ConfigError(f"{key}: {error}") from error
     kind, hints = inspect.type_info(annotation), dict[str, Any]()
     if isinstance(kind, inspect.UnionType):
         kind = kind.types[0]  # TOML cannot spell the None.

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from escalation_monitor.config.schedule import ALWAYS, NEVER, Schedule
 from escalation_monitor.detection.alarm import DEFAULT_SENSITIVITY, SENSITIVITIES
 
 NAME_CHARS = 64
@@ -25,6 +26,20 @@ DeviceId = Annotated[
 Prefix = Annotated[
     str, Meta(pattern=r"\A[\w-]+(/[\w-]+)*\Z", description='a topic such as "escalation"')
 ]
+Rooms = Annotated[
+    str,
+    Meta(
+        pattern=r"\A[^\x00-\x1f\x7f-\x9f]{1,200}\Z",
+        description='a room\'s name or a pattern, such as "Lounge" or "ward-3/*"',
+    ),
+]
+PublicUrl = Annotated[
+    str,
+    Meta(
+        pattern=r"\A(?i:https?)://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/[\w.~%/-]*)?\Z",
+        description='the address at which phones reach it, such as "https://monitor.example.org"',
+    ),
+]
 Secret = Annotated[str, Meta(extra={"secret": True})]
 """Never printed. May be given as env:NAME, file:PATH or credential:NAME."""
 File = Annotated[str, Meta(extra={"file": True})]
@@ -40,11 +55,15 @@ class SourceSettings(Struct, kw_only=True):
     channel: Channel | None = None
     model: str = ""
     sensitivity: Sensitivity = DEFAULT_SENSITIVITY
+    quiet_hours: Schedule = NEVER
+    username: str = ""
+    password: Secret = ""
+    ca_file: File = ""
     loop: bool = False
     # Raw PCM has no header to say these.
     rate: Annotated[int, Meta(ge=4_000, le=768_000)] = 16_000
     channels: Channel = 1
-    format: Literal["s16le", "s32le", "f32le"] = "s16le"
+    format: Literal["s16le", "s32le", "f32le", "mulaw", "alaw"] = "s16le"
 
 
 class ServerSettings(Struct, kw_only=True):
@@ -54,11 +73,21 @@ class ServerSettings(Struct, kw_only=True):
     operate_token: Secret = ""
     tls_cert: File = ""
     tls_key: File = ""
+    public_url: PublicUrl = ""
     hosts: list[Name] = []
     origins: list[str] = []
     # With those yet to show a token, this fits in the usual 1024 descriptors.
     max_clients: Annotated[int, Meta(ge=1, le=700)] = 600
     metrics: bool = False
+
+    def __post_init__(self) -> None:
+        self.public_url = self.public_url.rstrip("/")
+
+
+class UserSettings(Struct, kw_only=True):
+    name: Name
+    token: Secret
+    role: Literal["view", "operate"]
 
 
 class HistorySettings(Struct, kw_only=True):
@@ -90,6 +119,11 @@ class ContactSettings(Struct, kw_only=True):
     name: Name = ""
     min_level: Literal["medium", "high"] = "medium"
     second_contact: bool = False
+    rooms: list[Rooms] = []
+    hours: Schedule = ALWAYS
+
+    def __post_init__(self) -> None:
+        self.hours = self.hours or ALWAYS
 
 
 class WebhookSettings(ContactSettings, kw_only=True):
@@ -102,6 +136,7 @@ class Config(Struct, kw_only=True):
     model: str = "default"
     state_dir: str = ""
     server: ServerSettings = field(default_factory=ServerSettings)
+    user: list[UserSettings] = []
     history: HistorySettings = field(default_factory=HistorySettings)
     alerts: AlertSettings = field(default_factory=AlertSettings)
     source: list[SourceSettings] = []
