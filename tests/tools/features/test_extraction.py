@@ -1,10 +1,15 @@
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import opensmile
 import pytest
 
+import escalation_monitor
 from escalation_tools.corpora import Clip
+from escalation_tools.corpora.manifest import write_manifest
 from escalation_tools.features.extraction import extract
 from support.standins import buzz, record
 
@@ -55,3 +60,23 @@ def test_every_bad_clip_is_listed_and_the_rest_go_on(clips, tmp_path):
     features = extract(bad + clips, "compare", cache=tmp_path)
     assert all(clip.path.name in features.problems[clip.key] for clip in bad)
     assert set(features.vectors) == {clip.key for clip in clips}
+
+
+@pytest.mark.parametrize("edited", ["detection/frontends/smile.py", "sources/decoding.py"])
+def test_the_cache_goes_by_the_code_that_fills_it(clips, tmp_path, edited):
+    copy = tmp_path / "code/escalation_monitor"
+    shutil.copytree(
+        escalation_monitor.__path__[0], copy, ignore=shutil.ignore_patterns("models", "web")
+    )
+    write_manifest(tmp_path / "m.csv", clips[:1])
+    command = [sys.executable, "-m", "escalation_tools", "extract", tmp_path / "m.csv"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(copy.parent), *sys.path])}
+
+    def run():
+        return subprocess.check_output([*command, "--cache", tmp_path], env=environment, text=True)
+
+    assert "1 clips extracted" in run()
+    assert "0 clips extracted" in run()
+    with (copy / edited).open("a") as file:
+        file.write("np.seterr(all='ignore')\n")
+    assert "1 clips extracted" in run()

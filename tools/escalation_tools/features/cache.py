@@ -1,11 +1,11 @@
-"""Vectors on disk, one file each, named by the audio's content and the front end's settings."""
+"""Vectors on disk, one file each, named by the audio's content and the code that made them."""
 
 import hashlib
-import os
 from pathlib import Path
 
 import numpy as np
 
+from escalation_monitor.common.files import replacing
 from escalation_monitor.detection.frontends import Vector
 
 
@@ -29,6 +29,5 @@ def fetch(entry: Path) -> tuple[float, Vector] | None:
 
 def store(entry: Path, seconds: float, vector: Vector) -> None:
     entry.parent.mkdir(parents=True, exist_ok=True)
-    draft = entry.with_suffix(f".{os.getpid()}.npy")
-    np.save(draft, np.append(np.float32(seconds), vector))
-    draft.replace(entry)
+    with replacing(entry, durable=False) as draft:
+        np.save(draft, np.append(np.float32(seconds), vector))

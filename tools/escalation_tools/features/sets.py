@@ -3,33 +3,21 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
+import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
+from escalation_monitor.common.files import replacing
+from escalation_monitor.detection import frontends
 from escalation_monitor.detection.frontends import FrontEnd, load_frontend
 from escalation_monitor.errors import DataError, ModelError
-
-REVISION = 1
-"""Part of every key in the cache. Raise it when any front end's output changes."""
+from escalation_tools.features.codekey import code_key
 
 SMILE_TERMS = (
     "openSMILE features: audEERING's research licence; commercial use needs their licence."
 )
-
-
-def _export_encoder(path: Path) -> None:
-    from escalation_tools.encoder.export import export_pretrained  # Brings torch.
-
-    export_pretrained(path)
-
-
-def _export_densenet(path: Path) -> None:
-    from escalation_tools.features.densenet import export_densenet
-
-    export_densenet(path)
 
 
 @dataclass(frozen=True)
@@ -37,36 +25,40 @@ class FeatureSet:
     title: str
     settings: dict[str, str]
     terms: str
-    export: Callable[[Path], None] | None = None
-    """Writes the network that ``settings["file"]`` names, for a set that has one."""
+    exporter: str = ""
+    """``module:function`` that writes the network ``settings["file"]``, for a set that has one."""
     deviation: str = ""
     """How it differs from what the papers used."""
 
     def network(self, cache: Path) -> Path | None:
         """The network's file, which is made on first use."""
-        if self.export is None:
+        if not self.exporter:
             return None
-        path = _networks(cache) / self.settings["file"]
+        path = cache / f"network-{code_key(self.exporter)}" / self.settings["file"]
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_suffix(f".{os.getpid()}.onnx")
             try:
-                self.export(draft)
-                draft.replace(path)
+                with replacing(path) as draft:
+                    pkgutil.resolve_name(self.exporter)(draft)
             except OSError as error:
                 cause = str(error).partition("\n")[0]
                 raise ModelError(f"cannot fetch the weights for {self.title}: {cause}") from error
-            finally:
-                draft.unlink(missing_ok=True)
         return path
 
     def load(self, cache: Path) -> FrontEnd:
-        self.network(cache)
-        return load_frontend(self.settings, _networks(cache))
+        network = self.network(cache)
+        return load_frontend(self.settings, network.parent if network else cache)
 
     def fingerprint(self, cache: Path) -> str:
         """Changes with anything but the audio that could change a vector."""
-        digest = hashlib.sha256(json.dumps([REVISION, self.settings], sort_keys=True).encode())
+        kind = self.settings["kind"]
+        code = code_key(
+            f"{frontends.__name__}.{kind}",
+            "escalation_tools.corpora.audio:cut",
+            "escalation_tools.features.cache",
+            *["opensmile"] * (kind == "compare"),
+        )
+        digest = hashlib.sha256(json.dumps([code, self.settings], sort_keys=True).encode())
         if network := self.network(cache):
             digest.update(network.read_bytes())
         return digest.hexdigest()[:16]
@@ -79,13 +71,13 @@ FEATURE_SETS = {
         "Encoder",
         {"kind": "encoder", "file": "encoder.onnx"},
         "The encoder holds weights of OpenAI's whisper-tiny (MIT).",
-        _export_encoder,
+        "escalation_tools.encoder.export:export_pretrained",
     ),
     "deepspectrum": FeatureSet(
         "DeepSpectrum",
         {"kind": "deepspectrum", "file": "densenet121.onnx"},
         "DenseNet121 holds torchvision's weights (BSD-3-Clause), trained on ImageNet.",
-        _export_densenet,
+        "escalation_tools.features.densenet:export_densenet",
         "DeepSpectrum has 1024 values, which is the width of DenseNet121's average pool; the paper "
         "says 2048. Its pictures are 224 pixels square in viridis, and the weights torchvision's.",
     ),
@@ -101,7 +93,3 @@ def feature_set(name: str) -> FeatureSet:
 def default_cache() -> Path:
     usual = platformdirs.user_cache_path("escalation-monitor") / "experiments"
     return Path(os.environ.get("ESCALATION_CACHE", usual))
-
-
-def _networks(cache: Path) -> Path:
-    return cache / f"networks-{REVISION}"
