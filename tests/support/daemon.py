@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import jsonschema
+import msgspec
 import numpy as np
 from websockets.sync.client import connect
 
@@ -24,6 +25,8 @@ PATIENCE_S = 60
 
 def validate(message, sender="serverMessage"):
     schema = {"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{sender}"}
+    if not isinstance(message, dict):
+        message = json.loads(msgspec.json.encode(message))
     jsonschema.Draft202012Validator(schema).validate(message)
 
 

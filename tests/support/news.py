@@ -4,23 +4,22 @@ import wave
 
 import numpy as np
 
+from escalation_monitor.messages import Alert, Reading, Status
 from support.voices import hum, shriek
 
 
-def status(state, source="lounge", reason=""):
-    settings = {"sensitivity": 3, "paused_until": None}
-    return {"type": "status", "source": source, "t": 0, "state": state, "reason": reason} | settings
+def status(state, source="lounge", reason="", **fields):
+    fields = {"sensitivity": 3, "paused_until": None} | fields
+    return Status(source=source, t=0, state=state, reason=reason, **fields)
 
 
-def reading(score, source="lounge"):
-    fields = {"level": "low", "score": score, "dbfs": -30, "heads": {}}
-    return {"type": "reading", "source": source, "t": 1, **fields}
+def reading(score, source="lounge", **fields):
+    return Reading(source=source, t=1, level="low", score=score, dbfs=-30, heads={}, **fields)
 
 
 def alert(event="start", level="high", id="a-1", source="lounge", **fields):
-    fields |= {"reason": "calm"} if event == "end" else {}
-    message = {"type": "alert", "source": source, "t": 1, "score": 5.0}
-    return message | {"id": id, "event": event, "level": level, **fields}
+    fields = {"t": 1, "score": 5.0, "reason": "calm" if event == "end" else ""} | fields
+    return Alert(source=source, id=id, event=event, level=level, **fields)
 
 
 def row():

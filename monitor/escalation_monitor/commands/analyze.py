@@ -11,13 +11,19 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import msgspec
 from tqdm import tqdm
 
 from escalation_monitor.commands.batch import Analysis, cached_model, map_files
 from escalation_monitor.common.text import printable, spreadsheet_cell
-from escalation_monitor.detection.alarm import DEFAULT_SENSITIVITY, SENSITIVITIES
-from escalation_monitor.detection.detector import Message
 from escalation_monitor.errors import AudioError
+from escalation_monitor.messages import (
+    DEFAULT_SENSITIVITY,
+    SENSITIVITIES,
+    Alert,
+    CoreMessage,
+    Reading,
+)
 
 COLUMNS = ("source", "type", "t", "level", "score", "dbfs", "id", "event", "state", "reason")
 
@@ -66,7 +72,7 @@ def _analyze(analysis: Analysis, form: str, folder: Path, job: tuple[int, str]) 
     number, recording = job
     problem = ""
 
-    def messages() -> Iterator[Message]:
+    def messages() -> Iterator[CoreMessage]:
         nonlocal problem
         try:
             yield from analysis.messages(recording, id_prefix=f"{number}-")
@@ -79,31 +85,32 @@ def _analyze(analysis: Analysis, form: str, folder: Path, job: tuple[int, str]) 
     return path, problem
 
 
-def _jsonl(messages: Iterable[Message]) -> Iterator[str]:
-    return map(json.dumps, messages)
+def _jsonl(messages: Iterable[CoreMessage]) -> Iterator[str]:
+    # Not msgspec's encoder, which refuses a file name that is not UTF-8.
+    return (json.dumps(msgspec.to_builtins(message)) for message in messages)
 
 
-def _csv(messages: Iterable[Message]) -> Iterator[str]:
-    for message in messages:
+def _csv(messages: Iterable[CoreMessage]) -> Iterator[str]:
+    for message in map(msgspec.to_builtins, messages):
         line = io.StringIO()
         cells = (spreadsheet_cell(message.get(column)) for column in COLUMNS)
         csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(cells)
         yield line.getvalue().removesuffix("\r\n")
 
 
-def _table(messages: Iterable[Message]) -> Iterator[str]:
+def _table(messages: Iterable[CoreMessage]) -> Iterator[str]:
     rows, seconds, deaf_s, peak, source = [], 0, 0, None, ""
     for message in messages:
-        if message["type"] == "reading":
-            source, score, seconds = message["source"], message["score"], seconds + 1
+        if isinstance(message, Reading):
+            source, score, seconds = message.source, message.score, seconds + 1
             deaf_s += score is None
             if score is not None and (peak is None or score > peak):
                 peak = score
-        elif message.get("event") == "start":
-            start = message["t"]
-        elif message.get("event") == "end":
-            times = f"{_clock(start):>8}  {_clock(message['t']):>8}"
-            rows.append(f"  {times}  {message['level']:<6}  {message['score']:+5.1f}")
+        elif isinstance(message, Alert) and message.event == "start":
+            start = message.t
+        elif isinstance(message, Alert) and message.event == "end":
+            times = f"{_clock(start):>8}  {_clock(message.t):>8}"
+            rows.append(f"  {times}  {message.level:<6}  {message.score:+5.1f}")
     if not seconds:
         return
     facts = [f"{len(rows) or 'no'} alert{'s' * (len(rows) != 1)} in {_clock(seconds)}"]

@@ -12,11 +12,11 @@ from typing import TypeVar
 from tqdm import tqdm
 
 from escalation_monitor.common.cores import cores
-from escalation_monitor.detection.alarm import DEFAULT_SENSITIVITY
-from escalation_monitor.detection.detector import Detector, Message
+from escalation_monitor.detection.detector import Detector
 from escalation_monitor.detection.model import load_model
 from escalation_monitor.detection.site import Fitting, Site
 from escalation_monitor.errors import AudioError
+from escalation_monitor.messages import DEFAULT_SENSITIVITY, CoreMessage, Reading, Status
 from escalation_monitor.sources.decoding import stream_file
 
 Item = TypeVar("Item")
@@ -35,7 +35,7 @@ class Analysis:
     fitting: Fitting | None = None
     progress: bool = False
 
-    def messages(self, path: str, *, id_prefix: str = "") -> Iterator[Message]:
+    def messages(self, path: str, *, id_prefix: str = "") -> Iterator[CoreMessage]:
         """AudioError comes last, after whatever could be heard and the end of any alert."""
         model = cached_model(self.model)
         site = Site(self.fitting, model) if self.fitting else None
@@ -49,11 +49,9 @@ class Analysis:
             try:
                 for block in stream_file(path, channel=self.channel, on_progress=advance):
                     for message in detector.push(block):
-                        seconds += message["type"] == "reading"
-                        if message.get("state") == "fault":
-                            problem = AudioError(
-                                f"{path}: by {message['t']:g} s, {message['reason']}"
-                            )
+                        seconds += isinstance(message, Reading)
+                        if isinstance(message, Status) and message.state == "fault":
+                            problem = AudioError(f"{path}: by {message.t:g} s, {message.reason}")
                         yield message
             except AudioError as error:
                 problem = error
@@ -62,7 +60,7 @@ class Analysis:
             raise problem or AudioError(f"{path}: it is shorter than the 1 s that a reading takes")
 
     def scores(self, path: str) -> list[float | None]:
-        return [each["score"] for each in self.messages(path) if each["type"] == "reading"]
+        return [each.score for each in self.messages(path) if isinstance(each, Reading)]
 
 
 @contextmanager

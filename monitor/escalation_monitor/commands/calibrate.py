@@ -16,6 +16,7 @@ from escalation_monitor.detection.site import Fitting, Site
 from escalation_monitor.errors import ConfigError
 from escalation_monitor.fitting.calibration import SHORTEST_S, check_hearing, threshold_for
 from escalation_monitor.fitting.store import load_fitting, site_path, write_fitting
+from escalation_monitor.messages import Reading
 
 LONGEST_MINUTES = 7 * 24 * 60
 
@@ -97,7 +98,7 @@ def _listen(room: SourceSettings, fitting: Fitting, seconds: int) -> list[float 
         tqdm(desc=f"Listening to {room.name}", total=seconds, unit="s", disable=None) as bar,
     ):
         for block in sources.open_source(room):
-            scores += [each["score"] for each in detector.push(block) if each["type"] == "reading"]
+            scores += [each.score for each in detector.push(block) if isinstance(each, Reading)]
             bar.update(len(scores) - bar.n)
             if len(scores) >= seconds:
                 break

@@ -7,12 +7,15 @@ import ssl
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import msgspec
 from websockets.exceptions import ConnectionClosed, InvalidStatus, InvalidURI, WebSocketException
 from websockets.sync.client import connect
 
 from escalation_monitor.errors import ConfigError
+from escalation_monitor.messages import Message
 from escalation_monitor.outputs.terminal import Terminal
 
 SILENT_S = 4
@@ -34,7 +37,9 @@ def main(options: argparse.Namespace) -> int:
             if options.format == "jsonl":
                 print(json.dumps(message), flush=True)
             else:
-                terminal.show(message)
+                # A later release may send types that this one does not know.
+                with suppress(msgspec.ValidationError):
+                    terminal.show(msgspec.convert(message, Message))
     finally:
         terminal.close()
     return 0

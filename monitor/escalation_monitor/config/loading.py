@@ -9,9 +9,10 @@ import platformdirs
 
 from escalation_monitor import sources
 from escalation_monitor.config.reading import read_config, reveal
-from escalation_monitor.config.settings import NAME_CHARS, Config, SourceSettings
+from escalation_monitor.config.settings import Config, SourceSettings
 from escalation_monitor.detection.model import SHIPPED
 from escalation_monitor.errors import ConfigError
+from escalation_monitor.messages import NAME_CHARS
 
 
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:

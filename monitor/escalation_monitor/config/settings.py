@@ -5,9 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from escalation_monitor.config.schedule import ALWAYS, NEVER, Schedule
-from escalation_monitor.detection.alarm import DEFAULT_SENSITIVITY, SENSITIVITIES
-
-NAME_CHARS = 64
+from escalation_monitor.messages import DEFAULT_SENSITIVITY, NAME_CHARS, Sensitivity
 
 Name = Annotated[
     str,
@@ -44,7 +42,6 @@ Secret = Annotated[str, Meta(extra={"secret": True})]
 """Never printed. May be given as env:NAME, file:PATH or credential:NAME."""
 File = Annotated[str, Meta(extra={"file": True})]
 """Must exist. Relative to the configuration file, or given as credential:NAME."""
-Sensitivity = Annotated[int, Meta(ge=min(SENSITIVITIES), le=max(SENSITIVITIES))]
 Channel = Annotated[int, Meta(ge=1, le=64)]
 Seconds = Annotated[float, Meta(ge=1, le=86_400)]
 

@@ -6,22 +6,35 @@ import secrets
 import socket
 import time
 from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
 
 from escalation_monitor import sources
 from escalation_monitor.common import clock
 from escalation_monitor.config.settings import Config, SourceSettings
 from escalation_monitor.daemon.listener import Listener, start_reading
-from escalation_monitor.detection.detector import Message
 from escalation_monitor.detection.model import Model, load_model
-from escalation_monitor.incidents import controls
-from escalation_monitor.incidents.board import Board, CommandError, envelope
+from escalation_monitor.incidents.board import Board
+from escalation_monitor.messages import (
+    Alert,
+    CommandError,
+    CoreMessage,
+    Forget,
+    Pause,
+    Resume,
+    RoomCommand,
+    SetSensitivity,
+    State,
+    Status,
+)
 
 STUCK_S = 3.5
 DROP_SHOWN_S = 10
 
 
 class Device:
-    mode = "device"
+    mode: Literal["device", "hub"] = "device"
 
     def __init__(self, config: Config, board: Board) -> None:
         self._board, self._config = board, config
@@ -33,7 +46,7 @@ class Device:
             for room in config.source
         }
         self._resumes: dict[str, tuple[float, str]] = {}
-        self._statuses: dict[str, Message] = {}
+        self._statuses: dict[str, Status] = {}
         self._dropped_at: dict[str, float] = {}
         self._stopped = False
         for incident in board.open_incidents():
@@ -60,7 +73,7 @@ class Device:
         advancing = not any(each.failing for each in self._listeners.values())
         for name, listener in self._listeners.items():
             if name in self._resumes and now >= self._resumes[name][0]:
-                self.obey(controls.Resume(name))
+                self.obey(Resume(name))
             if now - listener.advanced_at > STUCK_S:
                 advancing = False
                 self._set_state(name, "fault", "scoring is stuck, or starved of CPU")
@@ -74,22 +87,22 @@ class Device:
         for name in self._listeners:
             self._set_state(name, "stopped", "the monitor was shut down")
 
-    def obey(self, command: controls.RoomCommand) -> None:
+    def obey(self, command: RoomCommand) -> None:
         name = command.source
         listener = self._listeners[name]
         match command:
-            case controls.Pause():
+            case Pause():
                 self._pause(name, command.seconds)
                 self._set_state(name, "paused", "")
-            case controls.Resume():
+            case Resume():
                 if self._resumes.pop(name, None):
                     listener.paused = False
                     listener.reset()
                     self._set_state(name, "starting", "")
-            case controls.SetSensitivity():
+            case SetSensitivity():
                 listener.sensitivity = command.sensitivity
                 self._publish_status(self._statuses[name])
-            case controls.Forget():
+            case Forget():
                 raise CommandError("only a hub can forget a room; edit the configuration")
         memo = {
             "configured": listener.settings.sensitivity,
@@ -121,34 +134,34 @@ class Device:
         self._listeners[name].paused = True
         self._resumes[name] = (time.monotonic() + seconds, clock.stamp(time.time() + seconds))
 
-    def _report(self, messages: list[Message], evidence: bytes | None) -> None:
+    def _report(self, messages: list[CoreMessage], evidence: bytes | None) -> None:
         self._loop.call_soon_threadsafe(self._take, messages, evidence)
 
-    def _take(self, messages: list[Message], evidence: bytes | None) -> None:
+    def _take(self, messages: list[CoreMessage], evidence: bytes | None) -> None:
         for message in [] if self._stopped else messages:
-            if message["type"] == "status":
+            if isinstance(message, Status):
                 self._publish_status(message)
-            elif message["source"] not in self._resumes:
-                if message["type"] == "alert" and evidence:
-                    self._board.history.put_evidence(message["id"], evidence)
+            elif message.source not in self._resumes:
+                if isinstance(message, Alert) and evidence:
+                    self._board.history.put_evidence(message.id, evidence)
                 self._board.publish(message)
 
-    def _set_state(self, name: str, state: str, reason: str) -> None:
+    def _set_state(self, name: str, state: State, reason: str) -> None:
         t = self._board.rooms[name].t if name in self._board.rooms else 0
-        self._publish_status(envelope("status", name, t=t, state=state, reason=reason))
+        self._publish_status(Status(source=name, t=t, state=state, reason=reason))
 
-    def _publish_status(self, status: Message) -> None:
-        name = status["source"]
+    def _publish_status(self, status: Status) -> None:
+        name = status.source
         self._statuses[name] = status
         until = self._resumes[name][1] if name in self._resumes else None
         if until and not self._stopped:
-            status = status | {"state": "paused", "reason": ""}
-        if status["state"] != "listening":
+            status = replace(status, state="paused", reason="")
+        if status.state != "listening":
             for incident in self._board.open_incidents(name):
-                if not incident["test"] or self._stopped:
-                    self._board.end_alert(incident, status["state"])
-        settings = {"sensitivity": self._listeners[name].sensitivity, "paused_until": until}
-        self._board.publish(status | settings | {"time": clock.stamp()})
+                if not incident.test or self._stopped:
+                    self._board.end_alert(incident, status.state)
+        sensitivity = self._listeners[name].sensitivity
+        self._board.publish(replace(status, sensitivity=sensitivity, paused_until=until))
 
     def _report_drops(self, name: str, dropped_s: float, now: float) -> None:
         room = self._board.rooms[name]

@@ -10,11 +10,12 @@ from pathlib import Path
 from escalation_monitor import sources
 from escalation_monitor.config.settings import SourceSettings
 from escalation_monitor.detection.audio import RATE, Samples
-from escalation_monitor.detection.detector import Detector, Message
+from escalation_monitor.detection.detector import Detector
 from escalation_monitor.detection.model import Model
 from escalation_monitor.errors import EscalationError
 from escalation_monitor.fitting.store import load_site, site_path
 from escalation_monitor.incidents.board import unique_prefix
+from escalation_monitor.messages import Alert, CoreMessage, State, Status
 
 BACKLOG_S = 4
 STARTING_BACKLOG_S = 30
@@ -23,9 +24,9 @@ RETRY_S = (1, 1, 2, 4, 5)
 RESTART_S = 2
 SITE_RELOAD_S = 86_400
 
-Outage = tuple[str, str]
+Outage = tuple[State, str]
 """A state other than listening, and the reason for it."""
-Report = Callable[[list[Message], bytes | None], None]
+Report = Callable[[list[CoreMessage], bytes | None], None]
 """Takes messages, and the evidence for any alert among them. Called from the scoring thread."""
 
 logger = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ class Listener:
             self._backlog += len(samples)
             self._changed.notify_all()
 
-    def interrupt(self, state: str, reason: str) -> None:
+    def interrupt(self, state: State, reason: str) -> None:
         with self._changed:
             if self._inbox and isinstance(self._inbox[-1], tuple):
                 self._inbox.pop()
@@ -99,8 +100,8 @@ class Listener:
                     self._score(detector, model)
             except Exception as error:
                 self.failing = True
-                fault = {"type": "status", "source": name, "t": 0, "state": "fault"}
-                self._report([fault | {"reason": f"scoring failed: {_explain(error)}"}], None)
+                reason = f"scoring failed: {_explain(error)}"
+                self._report([Status(source=name, t=0, state="fault", reason=reason)], None)
                 time.sleep(RESTART_S)
 
     def _score(self, detector: Detector, model: Model) -> None:
@@ -121,7 +122,7 @@ class Listener:
                 self._refresh_site(detector, model)
 
             messages = []
-            wanted = ("paused", "") if self.paused else outage
+            wanted: Outage | None = ("paused", "") if self.paused else outage
             if resets != self._resets:
                 resets, shown = self._resets, None
                 messages = detector.interrupt("starting", "")
@@ -133,7 +134,7 @@ class Listener:
                 messages += detector.push(item)
             if messages:
                 self.failing = False
-                alerting = any(message["type"] == "alert" for message in messages)
+                alerting = any(isinstance(message, Alert) for message in messages)
                 self._report(messages, detector.evidence() if alerting else None)
 
     def _refresh_site(self, detector: Detector, model: Model) -> None:
@@ -162,6 +163,7 @@ def _read(listeners: Sequence[Listener]) -> None:
     rooms = [listener.settings for listener in listeners]
     kind = sources.kind_of(rooms[0].input)
     failures = 0
+    outage: Outage
     while True:
         opened_at = time.monotonic()
         try:

@@ -17,9 +17,10 @@ from escalation_monitor.config.settings import Config
 from escalation_monitor.daemon import systemd
 from escalation_monitor.errors import ConfigError
 from escalation_monitor.history.journal import History
-from escalation_monitor.incidents.board import WORKING, Board
+from escalation_monitor.incidents.board import Board
 from escalation_monitor.incidents.chaser import Chaser
 from escalation_monitor.incidents.controls import Rooms
+from escalation_monitor.messages import WORKING
 from escalation_monitor.outputs.terminal import Terminal
 from escalation_monitor.web import access
 from escalation_monitor.web.server import Web
@@ -96,7 +97,7 @@ class _Service:
         board.subscribers.append(self._terminal.show)
         self._announce_address()
         for room in board.rooms.values():
-            if room.status["state"] == "paused":
+            if room.status.state == "paused":
                 self._terminal.show(room.status)
         systemd.notify("READY=1")
         while True:
@@ -111,7 +112,7 @@ class _Service:
             self._chaser.tick(time.monotonic())
             board.send(board.heartbeat())
             if advancing:
-                working = sum(room.status["state"] in WORKING for room in board.rooms.values())
+                working = sum(room.status.state in WORKING for room in board.rooms.values())
                 systemd.notify("WATCHDOG=1", f"STATUS={working} of {len(board.rooms)} sources work")
 
     async def _open_port(self) -> None:

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from escalation_monitor.detection.activity import FLAT_S
-from escalation_monitor.detection.manifest import FusionSettings, Level
+from escalation_monitor.detection.manifest import FusionSettings
+from escalation_monitor.messages import AlertEvent, Level
 
-SENSITIVITIES = range(1, 6)
-DEFAULT_SENSITIVITY = 3
 LEAST_MEDIUM_SPAN = 1.0
 
 
@@ -28,7 +27,7 @@ class Alarm:
         self.incident = Incident(0, "low", 0.0)
         """The open incident, or else the latest."""
 
-    def step(self, score: float, threshold: float) -> tuple[Level, str | None]:
+    def step(self, score: float, threshold: float) -> tuple[Level, AlertEvent | None]:
         """This second's level, and ``start``, ``update`` or ``end`` if the alert changed."""
         settings, incident = self._settings, self.incident
         if score < threshold - settings.release * self.open:
@@ -45,7 +44,7 @@ class Alarm:
             return level, "update"
         return level, None
 
-    def end(self) -> str | None:
+    def end(self) -> AlertEvent | None:
         was_open, self.open = self.open, False
         return "end" if was_open else None
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from escalation_monitor.detection.activity import FLAT_S, Activity, Sound, is_clipped
-from escalation_monitor.detection.alarm import DEFAULT_SENSITIVITY, Alarm
+from escalation_monitor.detection.alarm import Alarm
 from escalation_monitor.detection.audio import RATE, Samples, dbfs
 from escalation_monitor.detection.fusion import Fusion, Sums
 from escalation_monitor.detection.heads.idw import Matrix
@@ -14,8 +14,16 @@ from escalation_monitor.detection.manifest import CALM_SCORE, TOP_SCORE
 from escalation_monitor.detection.model import Model
 from escalation_monitor.detection.site import Site, pack_evidence
 from escalation_monitor.detection.windows import Windows
-
-Message = dict[str, Any]
+from escalation_monitor.messages import (
+    DEFAULT_SENSITIVITY,
+    Alert,
+    AlertEvent,
+    CoreMessage,
+    Level,
+    Reading,
+    State,
+    Status,
+)
 
 CLIPPING_NOTE_S = 30
 LEAD_IN_S = 6
@@ -57,19 +65,19 @@ class Detector:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def push(self, samples: Samples) -> list[Message]:
+    def push(self, samples: Samples) -> list[CoreMessage]:
         """Take 16 kHz mono in blocks of any size. Each whole second gives one reading."""
         samples = np.concatenate([self._waiting, samples], dtype=np.float32)
         whole = len(samples) - len(samples) % RATE
         self._waiting = samples[whole:].copy()
         return [message for hop in samples[:whole].reshape(-1, RATE) for message in self._hear(hop)]
 
-    def interrupt(self, state: str, reason: str) -> list[Message]:
+    def interrupt(self, state: State, reason: str) -> list[CoreMessage]:
         """Say that the audio has stopped. What comes next is heard afresh."""
         self._drop_waiting()
         return self._go_deaf(state, reason)
 
-    def finish(self) -> list[Message]:
+    def finish(self) -> list[CoreMessage]:
         self._drop_waiting()
         return self._alert(self._alarm.end(), reason="finished")
 
@@ -80,7 +88,7 @@ class Detector:
     def close(self) -> None:
         self._windows.close()
 
-    def _hear(self, hop: Samples) -> list[Message]:
+    def _hear(self, hop: Samples) -> list[CoreMessage]:
         self._heard += RATE
         level_dbfs = dbfs(hop)
         sound = self._activity.sort(hop, level_dbfs)
@@ -110,7 +118,7 @@ class Detector:
         threshold = self._model.manifest.fusion.thresholds[self.sensitivity - 1]
         level, event = self._alarm.step(score, threshold + (self.site.shift if self.site else 0))
         self._gather_evidence(fresh=event == "start")
-        reading = self._reading(level_dbfs) | {"level": level, "score": score, "heads": heads}
+        reading = self._reading(level_dbfs, level, score, heads)
         return [*self._announce("listening", note), reading, *self._alert(event, reason="calm")]
 
     def _judge(self) -> tuple[Sums | None, dict[str, Any]]:
@@ -141,7 +149,7 @@ class Detector:
             self._evidence = sorted(windows, key=lambda window: -window[0])[:EVIDENCE_WINDOWS]
             self._lead_in.clear()
 
-    def _go_deaf(self, state: str, reason: str) -> list[Message]:
+    def _go_deaf(self, state: State, reason: str) -> list[CoreMessage]:
         self._windows.forget()
         self._fusion.settle()
         self._lead_in.clear()
@@ -151,24 +159,41 @@ class Detector:
         self._heard += len(self._waiting)
         self._waiting = self._waiting[:0]
 
-    def _message(self, kind: str, **fields: object) -> Message:
-        return {"type": kind, "source": self._source, "t": round(self._heard / RATE, 3), **fields}
+    @property
+    def _t(self) -> float:
+        return round(self._heard / RATE, 3)
 
-    def _reading(self, level_dbfs: float | None) -> Message:
+    def _reading(
+        self,
+        level_dbfs: float | None,
+        level: Level | None = None,
+        score: float | None = None,
+        heads: dict[str, Any] | None = None,
+    ) -> Reading:
         shown = None if level_dbfs is None else round(level_dbfs, 1)
-        return self._message("reading", level=None, score=None, dbfs=shown, heads={})
+        return Reading(
+            source=self._source, t=self._t, level=level, score=score, dbfs=shown, heads=heads or {}
+        )
 
-    def _announce(self, state: str, reason: str) -> list[Message]:
+    def _announce(self, state: State, reason: str) -> list[CoreMessage]:
         changed, self._status = self._status != (state, reason), (state, reason)
-        return [self._message("status", state=state, reason=reason)] if changed else []
+        status = Status(source=self._source, t=self._t, state=state, reason=reason)
+        return [status] if changed else []
 
-    def _alert(self, event: str | None, *, reason: str) -> list[Message]:
+    def _alert(self, event: AlertEvent | None, *, reason: str) -> list[CoreMessage]:
         if event is None:
             return []
         incident = self._alarm.incident
-        identity = f"{self._id_prefix}{incident.number}"
-        alert = self._message("alert", id=identity, event=event, level=incident.level)
-        return [alert | {"score": incident.peak} | ({"reason": reason} if event == "end" else {})]
+        alert = Alert(
+            source=self._source,
+            t=self._t,
+            id=f"{self._id_prefix}{incident.number}",
+            event=event,
+            level=incident.level,
+            score=incident.peak,
+            reason=reason if event == "end" else "",
+        )
+        return [alert]
 
 
 def _shown(score: float) -> float:

@@ -1,14 +1,14 @@
 """What a model's ``manifest.json`` holds. docs/models.md describes the folder."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
+
+from escalation_monitor.messages import Level
 
 FORMAT = 1
 CALM_SCORE, TOP_SCORE = -10.0, 10.0
 
-Level = Literal["low", "medium", "high"]
-LEVELS: tuple[Level, ...] = ("low", "medium", "high")
 Positive = Annotated[float, Meta(gt=0)]
 
 

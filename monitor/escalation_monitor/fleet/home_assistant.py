@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from escalation_monitor.fleet.wire import Topics
-from escalation_monitor.incidents.board import WORKING
+from escalation_monitor.messages import WORKING
 
 DISCOVERY_PREFIX = "homeassistant"
 SILENT_S = 10

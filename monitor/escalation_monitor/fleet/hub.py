@@ -8,18 +8,28 @@ import re
 import time
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from escalation_monitor.common import clock
 from escalation_monitor.config.settings import Config
-from escalation_monitor.detection.alarm import DEFAULT_SENSITIVITY
-from escalation_monitor.detection.detector import Message
 from escalation_monitor.detection.model import Model, load_model
 from escalation_monitor.fleet import wire
 from escalation_monitor.fleet.broker import Broker
-from escalation_monitor.incidents import controls
-from escalation_monitor.incidents.board import Board, CommandError, envelope
+from escalation_monitor.incidents.board import Board
+from escalation_monitor.messages import (
+    DEFAULT_SENSITIVITY,
+    Alert,
+    Command,
+    CommandError,
+    Forget,
+    Incident,
+    Reading,
+    RoomCommand,
+    Status,
+)
 
 SILENT_S = 10
 ORPHAN_S = 30
@@ -46,7 +56,7 @@ class Member:
 
 
 class Hub:
-    mode = "hub"
+    mode: Literal["device", "hub"] = "hub"
 
     def __init__(self, config: Config, board: Board) -> None:
         assert config.mqtt is not None
@@ -87,19 +97,19 @@ class Hub:
                 self._set_offline(device, "the device has gone silent")
         # A restart of the broker must not end an alert, but a dead device's cannot stay open.
         opened = self._board.open_incidents()
-        self._vouched_at = {each["id"]: self._vouched_at.get(each["id"], now) for each in opened}
+        self._vouched_at = {each.id: self._vouched_at.get(each.id, now) for each in opened}
         for incident in opened:
-            if now - self._vouched_at[incident["id"]] > ORPHAN_S:
+            if now - self._vouched_at[incident.id] > ORPHAN_S:
                 self._board.end_alert(incident, "offline")
         return True
 
     def stop(self) -> None:
         """Open alerts stay open: their devices are still listening."""
 
-    def obey(self, command: controls.RoomCommand) -> None:
+    def obey(self, command: RoomCommand) -> None:
         device, _, source = command.source.partition("/")
         member = self._members[device]
-        if isinstance(command, controls.Forget):
+        if isinstance(command, Forget):
             if member.heard_at is not None:
                 raise CommandError("its device is online; remove the source there")
             self._set_sources(device, [each for each in member.sources if each != source])
@@ -108,7 +118,7 @@ class Hub:
         elif not member.beat.commands:
             raise CommandError("its device has mqtt.commands switched off")
         else:
-            self._command(device, msgspec.structs.replace(command, source=source, ref=None))
+            self._command(device, replace(command, source=source, ref=None))
 
     def _receive(self, topic: str, payload: bytes) -> None:
         device = topic.removeprefix(f"{self._settings.prefix}/").partition("/")[0]
@@ -120,7 +130,7 @@ class Hub:
                 self._set_offline(device, "the device has left the broker")
             return
         try:
-            message = controls.decode(payload, wire.DeviceMessage)
+            message = wire.decode(payload)
         except CommandError as error:
             if member:
                 self._set_problems(device, member.problems | {"messages": str(error)})
@@ -164,23 +174,20 @@ class Hub:
         if member.cursor != beat.seq or member.unsent:
             self._sync(device)
 
-    def _take(
-        self, device: str, sent: wire.Reading | wire.Status | wire.Alert | wire.Incident
-    ) -> None:
+    def _take(self, device: str, sent: Reading | Status | Alert | Incident) -> None:
         board, member = self._board, self._members[device]
-        message: Message = msgspec.to_builtins(sent)
-        if isinstance(sent, wire.Alert | wire.Incident):
+        if isinstance(sent, Alert | Incident):
             known = board.find(sent.id)
-            if known and not known["source"].startswith(f"{device}/"):
+            if known and not known.source.startswith(f"{device}/"):
                 return
-        if isinstance(sent, wire.Incident):
-            board.merge(message)
+        if isinstance(sent, Incident):
+            board.merge(sent)
             return
-        message |= {"source": f"{device}/{sent.source}", "time": clock.stamp()}
-        if isinstance(sent, wire.Alert):
+        message = replace(sent, source=f"{device}/{sent.source}", time=clock.stamp())
+        if isinstance(sent, Alert):
             # It may have waited for hours, on a device whose clock is wrong.
             happened = clock.unix(sent.time) + member.skew_s
-            board.publish(message | {"time": clock.stamp(min(max(happened, 0), time.time()))})
+            board.publish(replace(message, time=clock.stamp(min(max(happened, 0), time.time()))))
         elif sent.source in member.sources:
             board.publish(message)
 
@@ -200,10 +207,10 @@ class Hub:
         if member.beat and member.cursor < member.beat.seq and reply.messages:
             self._sync(device)
 
-    def _pass_edit_on(self, incident: Message) -> None:
-        device = incident["source"].partition("/")[0]
+    def _pass_edit_on(self, incident: Incident) -> None:
+        device = incident.source.partition("/")[0]
         if member := self._members.get(device):
-            member.unsent[incident["id"]] = incident["edits"]
+            member.unsent[incident.id] = incident.edits
             self._remember(device)
             self._board.history.commit()
             self._sync(device)
@@ -213,12 +220,12 @@ class Hub:
         edits = []
         for alert_id in list(member.unsent)[:EDITS_PER_SYNC]:
             if incident := self._board.find(alert_id):
-                edits.append(msgspec.convert(incident, wire.Incident))
+                edits.append(msgspec.convert(incident, wire.Edit, from_attributes=True))
             else:
                 del member.unsent[alert_id]
         self._command(device, wire.Sync(member.cursor, edits))
 
-    def _command(self, device: str, command: controls.Command) -> None:
+    def _command(self, device: str, command: Command) -> None:
         self._broker.publish(wire.Topics(self._settings.prefix, device).of("command"), command)
 
     def _remember(self, device: str) -> None:
@@ -250,8 +257,6 @@ class Hub:
         for source in member.sources:
             name = f"{device}/{source}"
             room = self._board.rooms.get(name)
-            status = envelope(
-                "status", name, t=room.t if room else 0, state="offline", reason=reason
-            )
-            sensitivity = room.status["sensitivity"] if room else DEFAULT_SENSITIVITY
-            self._board.publish(status | {"sensitivity": sensitivity, "paused_until": None})
+            status = Status(source=name, t=room.t if room else 0, state="offline", reason=reason)
+            sensitivity = room.status.sensitivity if room else DEFAULT_SENSITIVITY
+            self._board.publish(replace(status, sensitivity=sensitivity, paused_until=None))

@@ -4,14 +4,24 @@ import secrets
 import time
 from contextlib import suppress
 
-import msgspec
-
 from escalation_monitor.config.settings import MqttSettings
-from escalation_monitor.detection.detector import Message
 from escalation_monitor.fleet import home_assistant, wire
 from escalation_monitor.fleet.broker import Broker
 from escalation_monitor.incidents import controls
-from escalation_monitor.incidents.board import Board, CommandError, envelope
+from escalation_monitor.incidents.board import Board
+from escalation_monitor.messages import (
+    Alert,
+    CommandError,
+    Heartbeat,
+    Incident,
+    Message,
+    News,
+    Notice,
+    Numbered,
+    Reading,
+    Status,
+    decode,
+)
 
 
 class Mqtt:
@@ -32,11 +42,11 @@ class Mqtt:
         )
         board.subscribers.append(self._follow)
 
-    def wants(self, message: Message) -> bool:
+    def wants(self, message: News) -> bool:
         return True
 
-    def send(self, message: Message) -> None:
-        self._broker.deliver(self._topics.of(message["type"], message["source"]), message)
+    def send(self, message: News) -> None:
+        self._broker.deliver(self._topics.of(message.type, message.source), message)
 
     async def close(self) -> None:
         await self._broker.close()
@@ -58,35 +68,40 @@ class Mqtt:
         history.remember("retained", list(retained))
 
     def _follow(self, message: Message) -> None:
-        kind, source = message["type"], message["source"]
-        if kind in ("reading", "status", "incident"):
+        kind, source = message.type, message.source
+        if isinstance(message, Reading | Status | Incident):
             self._broker.publish(self._topics.of(kind, source), message, retain=kind == "status")
-        elif kind == "alert" and source in self._board.rooms:
+        elif isinstance(message, Alert) and source in self._board.rooms:
             self._broker.publish(
-                self._topics.of("active", source), self._active(source), retain=True
+                self._topics.of("active", source), self._active(message.source), retain=True
             )
-        elif kind == "heartbeat" and time.monotonic() - self._beat_at > wire.HEARTBEAT_S - 0.5:
+        elif (
+            isinstance(message, Heartbeat)
+            and time.monotonic() - self._beat_at > wire.HEARTBEAT_S - 0.5
+        ):
             self._beat()
 
     def _active(self, source: str) -> bytes:
-        real = any(not each["test"] for each in self._board.open_incidents(source))
+        real = any(not each.test for each in self._board.open_incidents(source))
         return b"ON" if real else b"OFF"
 
     def _beat(self) -> None:
         board = self._board
         self._beat_at = time.monotonic()
-        beat = board.heartbeat() | {
-            "protocol": wire.PROTOCOL,
-            "run": self._run,
-            "commands": self._settings.commands,
-            "statuses": [room.status for room in board.rooms.values()],
-            "open": [each["id"] for each in board.open_incidents()],
-        }
+        beat = wire.Heartbeat(
+            seq=board.history.seq,
+            problems=board.heartbeat().problems,
+            protocol=1,
+            run=self._run,
+            commands=self._settings.commands,
+            statuses=[room.status for room in board.rooms.values()],
+            open=[each.id for each in board.open_incidents()],
+        )
         self._broker.publish(self._topics.of("heartbeat"), beat)
 
     def _obey(self, _topic: str, payload: bytes) -> None:
         with suppress(CommandError):
-            command = controls.decode(payload, wire.DeviceCommand)
+            command = decode(payload, wire.DeviceCommand)
             if isinstance(command, wire.Sync):
                 self._sync(command)
             elif self._settings.commands:
@@ -95,17 +110,17 @@ class Mqtt:
     def _sync(self, request: wire.Sync) -> None:
         board = self._board
         for edit in request.edits if self._settings.commands else []:
-            board.merge(msgspec.to_builtins(edit))
+            board.merge(edit)
+        messages: list[Numbered]
         if request.since is None:
             messages, seq = [*board.open_alerts(), *board.open_incidents()], board.history.seq
         else:
             messages = board.history.since(request.since)
-            seq = messages[-1]["seq"] if messages else board.history.seq
-        reply = envelope(
-            "synced",
+            seq = messages[-1].seq if messages else board.history.seq
+        reply = wire.Synced(
             since=request.since,
             seq=seq,
-            messages=[each for each in messages if each["type"] != "notice"],
+            messages=[each for each in messages if not isinstance(each, Notice)],
             applied={edit.id: edit.edits for edit in request.edits},
         )
         self._broker.publish(self._topics.of("synced"), reply)

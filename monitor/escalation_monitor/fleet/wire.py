@@ -1,33 +1,35 @@
 """The topics and messages between devices and a hub. Neither trusts the other's to be sound."""
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 from urllib.parse import quote
 
+import msgspec
 from msgspec import Meta, Struct
 
+from escalation_monitor import messages
 from escalation_monitor.common import clock
-from escalation_monitor.config.settings import Name, Sensitivity
-from escalation_monitor.incidents import controls
-from escalation_monitor.incidents.controls import Text
+from escalation_monitor.config.settings import Name
+from escalation_monitor.messages import (
+    Acknowledge,
+    Alert,
+    Command,
+    CommandError,
+    Count,
+    Incident,
+    Live,
+    MarkValue,
+    NoteText,
+    Pause,
+    Person,
+    Reading,
+    Resume,
+    SetSensitivity,
+    Status,
+    Text,
+    Time,
+)
 
-PROTOCOL = 1
 HEARTBEAT_S = 3
-
-Time = Annotated[str, Meta(pattern=r"\A(19[7-9]|[2-8]\d\d)\d-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z\Z")]
-Count = Annotated[int, Meta(ge=0, le=2**53)]
-Score = Annotated[float, Meta(ge=-10, le=10)] | None
-Reason = Annotated[str, Meta(max_length=2_000)]
-State = Literal[
-    "starting",
-    "listening",
-    "paused",
-    "no-signal",
-    "unavailable",
-    "overloaded",
-    "fault",
-    "finished",
-    "stopped",
-]
 
 
 class Topics(NamedTuple):
@@ -40,84 +42,33 @@ class Topics(NamedTuple):
         return "/".join([self.prefix, self.device, *room, kind])
 
 
-class Timed(Struct, tag=str.lower, omit_defaults=True):
-    time: Time
-
-    def __post_init__(self) -> None:
-        clock.unix(self.time)
-
-
-class Reading(Timed):
-    source: Name
-    t: float
-    level: Literal["low", "medium", "high"] | None
-    score: Score
-    dbfs: float | None
-    heads: dict[str, Any]
-
-
-class Status(Timed):
-    source: Name
-    t: float
-    state: State
-    reason: Reason
-    sensitivity: Sensitivity
-    paused_until: Time | None
-
-    def __post_init__(self) -> None:
-        clock.unix(self.paused_until or self.time)
-
-
-class Alert(Timed):
-    source: Name
-    id: Text
-    event: Literal["start", "update", "end"]
-    t: float
-    level: Literal["medium", "high"]
-    score: Score
-    test: bool
-    reason: Text | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if (self.event == "end") != (self.reason is not None):
-            raise ValueError("an end, and only an end, has a reason")
-
-
-class Incident(Struct, tag="incident"):
+class Edit(Struct, tag="incident"):
     """The part of an incident that operators change, at either end."""
 
     id: Text
     edits: Count
     acknowledged: Time | None
-    acknowledged_by: controls.Person
-    note: controls.NoteText
-    mark: controls.Verdict
+    acknowledged_by: Person
+    note: NoteText
+    mark: MarkValue
 
 
-class Problem(Struct):
-    part: Text
-    reason: Reason
-
-
-class Heartbeat(Timed):
+class Heartbeat(messages.Heartbeat, frozen=True, kw_only=True):
     protocol: Literal[1]
     run: Text
-    seq: Count
     commands: bool
-    problems: Annotated[list[Problem], Meta(max_length=200)]
     statuses: Annotated[list[Status], Meta(max_length=200)]
     open: list[Text]
 
 
-class Sync(controls.Command):
+class Sync(Command, frozen=True):
     """A hub asks for what it has missed, and hands over its operators' changes."""
 
     since: Count | None
-    edits: list[Incident]
+    edits: list[Edit]
 
 
-class Synced(Timed):
+class Synced(Live, frozen=True, kw_only=True):
     since: Count | None
     seq: Count
     messages: list[Alert | Incident]
@@ -125,6 +76,17 @@ class Synced(Timed):
 
 
 DeviceMessage = Reading | Status | Alert | Incident | Heartbeat | Synced
-DeviceCommand = (
-    Sync | controls.Acknowledge | controls.Pause | controls.Resume | controls.SetSensitivity
-)
+DeviceCommand = Sync | Acknowledge | Pause | Resume | SetSensitivity
+
+
+def decode(payload: bytes) -> DeviceMessage:
+    """A device's message, or else CommandError."""
+    message: DeviceMessage = messages.decode(payload, DeviceMessage)
+    try:
+        for each in [message, *getattr(message, "statuses", []), *getattr(message, "messages", [])]:
+            clock.unix(each.time)
+            clock.unix(getattr(each, "paused_until", None) or each.time)
+            msgspec.convert(each.source, Name | None)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise CommandError(f"not a valid message: {str(error)[:200]!r}") from error
+    return message

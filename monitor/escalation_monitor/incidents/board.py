@@ -6,23 +6,31 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import asdict, replace
+
 from escalation_monitor.common import clock
-from escalation_monitor.detection.detector import Message
-from escalation_monitor.errors import EscalationError
 from escalation_monitor.history.journal import History
+from escalation_monitor.messages import (
+    WORKING,
+    Alert,
+    CommandError,
+    CoreMessage,
+    Delivery,
+    Forgotten,
+    Heartbeat,
+    Incident,
+    Message,
+    News,
+    Notice,
+    NoticeEvent,
+    Problem,
+    Reading,
+    Status,
+)
 
 TREND_S = 600
 RECENT_INCIDENTS = 200
-WORKING = ("listening", "paused")
 EDITABLE = ("acknowledged", "acknowledged_by", "note", "mark")
-
-
-class CommandError(EscalationError):
-    """A client asked for something that cannot be done."""
-
-
-def envelope(kind: str, source: str | None = None, /, **fields: Any) -> Message:
-    return {"type": kind, "source": source, "time": clock.stamp(), **fields}
 
 
 def unique_prefix() -> str:
@@ -32,14 +40,14 @@ def unique_prefix() -> str:
 
 @dataclass
 class Room:
-    status: Message
-    reading: Message | None = None
+    status: Status
+    reading: Reading | None = None
     trend: deque[tuple[float, float | None]] = field(default_factory=lambda: deque(maxlen=TREND_S))
     dropped_s: float = 0
 
     @property
     def t(self) -> float:
-        return float((self.reading or self.status)["t"])
+        return (self.reading or self.status).t
 
 
 class Board:
@@ -49,15 +57,15 @@ class Board:
         self.history = history
         self.rooms: dict[str, Room] = {}
         self.problems: dict[str, str] = {}
-        self.incidents = {each["id"]: each for each in history.latest_incidents(RECENT_INCIDENTS)}
+        self.incidents = {each.id: each for each in history.latest_incidents(RECENT_INCIDENTS)}
         self.subscribers: list[Callable[[Message], None]] = []
-        self.routes: dict[str, Callable[[Message], bool]] = {}
+        self.routes: dict[str, Callable[[News], bool]] = {}
         """For each output: offer it an alert or a notice, and learn whether it took it."""
-        self.on_edit: Callable[[Message], None] = lambda incident: None
+        self.on_edit: Callable[[Incident], None] = lambda incident: None
 
     @property
     def healthy(self) -> bool:
-        deaf = any(room.status["state"] not in WORKING for room in self.rooms.values())
+        deaf = any(room.status.state not in WORKING for room in self.rooms.values())
         return not deaf and not self.problems
 
     def room(self, source: str) -> Room:
@@ -65,25 +73,25 @@ class Board:
             raise CommandError(f"there is no source called {source!r}")
         return self.rooms[source]
 
-    def find(self, alert_id: str) -> Message | None:
+    def find(self, alert_id: str) -> Incident | None:
         return self.incidents.get(alert_id) or self.history.incident(alert_id)
 
-    def open_incidents(self, source: str | None = None) -> list[Message]:
+    def open_incidents(self, source: str | None = None) -> list[Incident]:
         return [
             each
             for each in self.incidents.values()
-            if each["ended"] is None and source in (None, each["source"])
+            if each.ended is None and source in (None, each.source)
         ]
 
-    def open_alerts(self) -> list[Message]:
+    def open_alerts(self) -> list[Alert]:
         """What a newcomer must be told: the messages of the alerts that have not ended."""
-        ids = [each["id"] for each in self.open_incidents()]
+        ids = [each.id for each in self.open_incidents()]
         messages = [message for each in ids for message in self.history.alert_messages(each)]
-        return sorted(messages, key=lambda message: message["seq"])
+        return sorted(messages, key=lambda message: message.seq)
 
-    def heartbeat(self) -> Message:
-        problems = [{"part": part, "reason": reason} for part, reason in self.problems.items()]
-        return envelope("heartbeat", seq=self.history.seq, problems=problems)
+    def heartbeat(self) -> Heartbeat:
+        problems = [Problem(part, reason) for part, reason in self.problems.items()]
+        return Heartbeat(seq=self.history.seq, problems=problems)
 
     def set_problem(self, part: str, reason: str) -> None:
         """Report trouble that is not one room's state. An empty reason clears it."""
@@ -96,25 +104,28 @@ class Board:
         for subscriber in self.subscribers:
             subscriber(message)
 
-    def publish(self, message: Message) -> None:
-        """Take in a reading, a status or an alert."""
-        message = {"time": clock.stamp(), **message}
-        takers = {"reading": self._reading, "status": self._status, "alert": self._alert}
-        takers[message["type"]](message)
+    def publish(self, message: CoreMessage) -> None:
+        message = replace(message, time=message.time or clock.stamp())
+        match message:
+            case Reading():
+                self._reading(message)
+            case Status():
+                self._status(message)
+            case Alert():
+                self._alert(message)
 
-    def end_alert(self, incident: Message, reason: str, when: str | None = None) -> None:
+    def end_alert(self, incident: Incident, reason: str, when: str | None = None) -> None:
         """End an alert whose detector cannot."""
-        room = self.rooms.get(incident["source"])
-        kept = {key: incident[key] for key in ("id", "level", "score", "test")}
-        ending = envelope("alert", incident["source"], event="end", reason=reason, **kept)
-        ending["time"] = max(when or ending["time"], incident["started"])
-        self._alert(ending | {"t": room.t if room else 0})
+        room = self.rooms.get(incident.source)
+        kept = {key: getattr(incident, key) for key in ("source", "id", "level", "score", "test")}
+        when = max(when or clock.stamp(), incident.started)
+        self._alert(Alert(event="end", reason=reason, time=when, t=room.t if room else 0, **kept))
 
     def notify(
-        self, event: str, source: str | None, text: str, alert_id: str | None = None
+        self, event: NoticeEvent, source: str | None, text: str, alert_id: str | None = None
     ) -> None:
-        notice = envelope("notice", source, event=event, text=text, id=alert_id)
-        self._store(notice)
+        notice = self.history.add_event(Notice(source=source, event=event, text=text, id=alert_id))
+        self._offer(notice)
         self.history.commit()
         self.send(notice)
 
@@ -122,35 +133,35 @@ class Board:
         """An operator's change to an incident."""
         if (incident := self.find(alert_id)) is None:
             raise CommandError(f"there is no alert {alert_id!r}")
-        if "acknowledged" not in changes or not incident["acknowledged"]:
-            self.on_edit(self.revise(incident, **changes, edits=incident["edits"] + 1))
+        if "acknowledged" not in changes or not incident.acknowledged:
+            self.on_edit(self.revise(incident, **changes, edits=incident.edits + 1))
 
-    def merge(self, theirs: Message) -> None:
+    def merge(self, edited: Any) -> None:
         """Take in the changes made to an incident at the other end, hub or device."""
-        if (ours := self.find(theirs["id"])) is None:
+        if (incident := self.find(edited.id)) is None:
             return
+        ours, theirs = asdict(incident), asdict(edited)
         merged = {key: ours[key] for key in EDITABLE}
         if theirs["edits"] > ours["edits"]:
             merged = {key: theirs[key] for key in EDITABLE}
         elif theirs["edits"] == ours["edits"]:
             merged = {key: theirs[key] or ours[key] for key in EDITABLE}
-        acknowledging = (each for each in (ours, theirs) if each["acknowledged"])
-        first = min(acknowledging, key=lambda each: each["acknowledged"], default=ours)
+        acknowledging = (end for end in (ours, theirs) if end["acknowledged"])
+        first = min(acknowledging, key=lambda end: end["acknowledged"], default=ours)
         merged |= {key: first[key] for key in ("acknowledged", "acknowledged_by")}
         merged["edits"] = max(ours["edits"], theirs["edits"])
         if any(ours[key] != value for key, value in merged.items()):
-            self.revise(ours, **merged)
+            self.revise(incident, **merged)
 
-    def revise(self, incident: Message, *first: Message, **changes: Any) -> Message:
+    def revise(self, incident: Incident, *first: Message, **changes: Any) -> Incident:
         """Store an incident's new record, then send ``first`` and the record."""
-        incident = {**incident, **changes, "time": clock.stamp()}
-        self.history.put_incident(incident)
+        incident = self.history.put_incident(replace(incident, **changes, time=clock.stamp()))
         self.history.commit()
-        if incident["id"] in self.incidents or incident["ended"] is None:
-            self.incidents[incident["id"]] = incident
+        if incident.id in self.incidents or incident.ended is None:
+            self.incidents[incident.id] = incident
         if len(self.incidents) > RECENT_INCIDENTS:
-            ended = (each for each in self.incidents.values() if each["ended"])
-            self.incidents.pop(next(ended, {"id": None})["id"], None)
+            ended = (each.id for each in self.incidents.values() if each.ended)
+            self.incidents.pop(next(ended, ""), None)
         for message in (*first, incident):
             self.send(message)
         return incident
@@ -158,58 +169,58 @@ class Board:
     def forget(self, source: str) -> None:
         del self.rooms[source]
         self.history.end_gap(source, clock.stamp())
-        self.send(envelope("forgotten", source))
+        self.send(Forgotten(source=source))
 
-    def _reading(self, reading: Message) -> None:
-        room = self.rooms[reading["source"]]
+    def _reading(self, reading: Reading) -> None:
+        room = self.rooms[reading.source]
         room.reading = reading
-        room.trend.append((round(clock.unix(reading["time"]), 1), reading["score"]))
-        if reading["score"] is not None:
-            self.history.add_score(reading["source"], reading["score"])
+        room.trend.append((round(clock.unix(reading.time), 1), reading.score))
+        if reading.score is not None:
+            self.history.add_score(reading.source, reading.score)
         self.send(reading)
 
-    def _status(self, status: Message) -> None:
-        source = status["source"]
-        before = self.rooms[source].status if source in self.rooms else {}
-        if all(before.get(key) == status[key] for key in status if key not in ("time", "t")):
+    def _status(self, status: Status) -> None:
+        source = status.source
+        before = self.rooms[source].status if source in self.rooms else None
+        if before and replace(before, time=status.time, t=status.t) == status:
             return
         if not before:
             self.history.note_absence(source)
-        if before.get("state") != status["state"]:
-            self.history.change_state(source, status["time"], status["state"], status["reason"])
+        if not before or before.state != status.state:
+            self.history.change_state(source, status.time, status.state, status.reason)
         room = self.rooms.setdefault(source, Room(status))
         room.status = status
-        if status["state"] != "listening":
+        if status.state != "listening":
             room.reading = None
         self.send(status)
 
-    def _alert(self, alert: Message) -> None:
+    def _alert(self, alert: Alert) -> None:
         """Ignores what it already knows, since MQTT delivers at least once."""
-        alert = {"test": False, **alert}
-        incident = self.find(alert["id"])
-        if incident is None and alert["event"] != "start":
-            start = {key: value for key, value in alert.items() if key != "reason"}
-            self._alert(start | {"event": "start"})
-            incident = self.incidents[alert["id"]]
-        changes = {"level": alert["level"], "score": alert["score"], "ended": None, "reason": None}
+        alert = replace(alert, test=bool(alert.test))
+        incident = self.find(alert.id)
+        if incident is None and alert.event != "start":
+            self._alert(replace(alert, event="start", reason=""))
+            incident = self.incidents[alert.id]
+        changes: dict[str, Any] = {"level": alert.level, "score": alert.score}
+        changes |= {"ended": None, "reason": None}
         if incident is None:
-            incident = envelope(
-                "incident",
-                alert["source"],
-                **{"id": alert["id"], "test": alert["test"], "started": alert["time"]},
-                **{"acknowledged": None, "acknowledged_by": "", "note": "", "mark": None},
-                **{"edits": 0, "reminders": 0, "deliveries": {}},
+            incident = Incident(
+                source=alert.source,
+                id=alert.id,
+                test=bool(alert.test),
+                started=alert.time,
+                **changes,
             )
-        elif alert["event"] == "end" and incident["ended"] is None:
-            changes |= {"ended": alert["time"], "reason": alert["reason"]}
-        elif (alert["event"], incident["level"], alert["level"]) != ("update", "medium", "high"):
+        elif alert.event == "end" and incident.ended is None:
+            changes |= {"ended": alert.time, "reason": alert.reason}
+        elif (alert.event, incident.level, alert.level) != ("update", "medium", "high"):
             return
-        pending = {name: {"state": "pending", "detail": ""} for name in self._store(alert)}
-        if alert["event"] != "end":
-            changes["deliveries"] = incident["deliveries"] | pending
+        alert = self.history.add_event(alert)
+        pending = dict.fromkeys(self._offer(alert), Delivery("pending"))
+        if alert.event != "end":
+            changes["deliveries"] = incident.deliveries | pending
         self.revise(incident, alert, **changes)
 
-    def _store(self, message: Message) -> list[str]:
-        """Number an alert or a notice, and queue it for the outputs. Gives their names."""
-        self.history.add_event(message)
+    def _offer(self, message: News) -> list[str]:
+        """Queue an alert or a notice for the outputs. Gives their names."""
         return [name for name, offer in self.routes.items() if offer(message)]

@@ -4,8 +4,8 @@ import time
 
 from escalation_monitor.common import clock
 from escalation_monitor.config.settings import AlertSettings
-from escalation_monitor.detection.detector import Message
-from escalation_monitor.incidents.board import WORKING, Board
+from escalation_monitor.incidents.board import Board
+from escalation_monitor.messages import WORKING, Incident, Message, NoticeEvent
 
 STALE_S = 3_600
 
@@ -20,7 +20,7 @@ class Chaser:
         board.subscribers.append(self._follow)
         for incident in board.incidents.values():
             # After a long stop, a reminder would send people to a room that is calm again.
-            if time.time() - clock.unix(incident["time"]) < STALE_S + settings.repeat_after_s:
+            if time.time() - clock.unix(incident.time) < STALE_S + settings.repeat_after_s:
                 self._follow(incident)
 
     def tick(self, now: float) -> None:
@@ -31,22 +31,24 @@ class Chaser:
         self._announce_deafness(now)
 
     def _follow(self, incident: Message) -> None:
-        if incident["type"] != "incident" or incident["level"] != "high" or incident["test"]:
+        if not isinstance(incident, Incident) or incident.level != "high" or incident.test:
             return
-        if incident["acknowledged"] or incident["reminders"] >= self._steps:
-            self._due.pop(incident["id"], None)
+        if incident.acknowledged or incident.reminders >= self._steps:
+            self._due.pop(incident.id, None)
         else:
-            self._due.setdefault(incident["id"], time.monotonic() + self._settings.repeat_after_s)
+            self._due.setdefault(incident.id, time.monotonic() + self._settings.repeat_after_s)
 
-    def _remind(self, incident: Message) -> None:
-        event = "reminder" if incident["reminders"] < self._settings.repeats else "escalation"
-        text = (
-            f"Nobody has acknowledged the high alert in {incident['source']} "
-            f"at {clock.local(incident['started'])}. "
-            + ("It has ended." if incident["ended"] else "It is still going on.")
+    def _remind(self, incident: Incident) -> None:
+        event: NoticeEvent = (
+            "reminder" if incident.reminders < self._settings.repeats else "escalation"
         )
-        self._board.notify(event, incident["source"], text, incident["id"])
-        self._board.revise(incident, reminders=incident["reminders"] + 1)
+        text = (
+            f"Nobody has acknowledged the high alert in {incident.source} "
+            f"at {clock.local(incident.started)}. "
+            + ("It has ended." if incident.ended else "It is still going on.")
+        )
+        self._board.notify(event, incident.source, text, incident.id)
+        self._board.revise(incident, reminders=incident.reminders + 1)
 
     def _announce_deafness(self, now: float) -> None:
         board = self._board
@@ -55,7 +57,7 @@ class Chaser:
             for part, reason in board.problems.items()
         }
         for name, room in board.rooms.items():
-            state, reason = room.status["state"], room.status["reason"]
+            state, reason = room.status.state, room.status.reason
             if state not in WORKING:
                 troubles[f"room {name}"] = (name, f"{name} is not being heard: {reason or state}")
         self._troubled_since = {key: self._troubled_since.get(key, now) for key in troubles}
@@ -65,7 +67,7 @@ class Chaser:
             if (
                 source
                 and "broker" in board.problems
-                and board.rooms[source].status["state"] == "offline"
+                and board.rooms[source].status.state == "offline"
             ):
                 self._troubled_since[key] = now
             overdue = now - self._troubled_since[key] >= self._settings.deaf_after_s
@@ -79,9 +81,9 @@ class Chaser:
                     "recovered", None, f"The trouble with {key.partition(' ')[2]} is over"
                 )
             elif source in board.rooms:
-                state = board.rooms[source].status["state"]
+                state = board.rooms[source].status.state
                 self._announce("recovered", source, f"{source} is back, and {state}")
 
-    def _announce(self, event: str, source: str | None, text: str) -> None:
+    def _announce(self, event: NoticeEvent, source: str | None, text: str) -> None:
         self._board.history.remember("announced", self._announced)
         self._board.notify(event, source, text)

@@ -2,96 +2,36 @@
 
 import asyncio
 import time
-from typing import Annotated, Any, Literal, Protocol
-
-import msgspec
-from msgspec import Meta, Struct
+from typing import Literal, Protocol
 
 from escalation_monitor.common import clock
-from escalation_monitor.config.settings import NAME_CHARS, Sensitivity
-from escalation_monitor.detection.alarm import DEFAULT_SENSITIVITY
-from escalation_monitor.detection.detector import Message
 from escalation_monitor.detection.model import Model
-from escalation_monitor.incidents.board import TREND_S, Board, CommandError, envelope, unique_prefix
+from escalation_monitor.incidents.board import TREND_S, Board, unique_prefix
+from escalation_monitor.messages import (
+    Acknowledge,
+    Alert,
+    Command,
+    CommandError,
+    Forget,
+    Mark,
+    Note,
+    Pause,
+    RaiseTest,
+    Result,
+    Resume,
+    RoomCommand,
+    Score,
+    SetSensitivity,
+    Trend,
+)
 
-NOTE_CHARS = 1_000
-PAUSE_S = 86_400
 TEST_S = 3
-
-Text = Annotated[str, Meta(max_length=255)]
-NoteText = Annotated[str, Meta(max_length=NOTE_CHARS)]
-Person = Annotated[str, Meta(max_length=NAME_CHARS)]
-Verdict = Literal["real", "false"] | None
-
-
-class Referenced(Struct, kw_only=True):
-    ref: Text | Annotated[int, Meta(ge=-(2**53), le=2**53)] | None = None
-
-
-class Command(Referenced, tag=str.lower, forbid_unknown_fields=True):
-    pass
-
-
-class Auth(Command):
-    token: str
-
-
-class Acknowledge(Command):
-    id: Text
-    by: Person = ""
-
-
-class Note(Command):
-    id: Text
-    note: NoteText
-
-
-class Mark(Command):
-    id: Text
-    mark: Verdict
-
-
-class Test(Command):
-    source: Text | None = None
-
-
-class Pause(Command):
-    source: Text
-    seconds: Annotated[float, Meta(ge=1, le=PAUSE_S)]
-
-
-class Resume(Command):
-    source: Text
-
-
-class SetSensitivity(Command, tag="sensitivity"):
-    source: Text
-    sensitivity: Sensitivity
-
-
-class Forget(Command):
-    source: Text
-
-
-class Trend(Command):
-    seconds: Annotated[float, Meta(ge=1, le=604_800)]
-    source: Text | None = None
-
-
-class Try(Command):
-    name: Text
-    bytes: Annotated[int, Meta(ge=0)]
-    sensitivity: Sensitivity = DEFAULT_SENSITIVITY
-
-
-RoomCommand = Pause | Resume | SetSensitivity | Forget
-ClientCommand = Auth | Acknowledge | Note | Mark | Test | Trend | Try | RoomCommand
 
 
 class Rooms(Protocol):
     """What fills the board: a device's own sources, or a hub's devices."""
 
-    mode: str
+    mode: Literal["device", "hub"]
     name: str
 
     async def start(self) -> None: ...
@@ -107,15 +47,8 @@ class Rooms(Protocol):
         """The model to try recordings with. May block."""
 
 
-def decode(text: str | bytes, kind: Any = ClientCommand) -> Any:
-    try:
-        return msgspec.json.decode(text, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise CommandError(f"not a valid message: {str(error)[:200]!r}") from error
-
-
-def perform(command: Command, board: Board, rooms: Rooms) -> Message:
-    """Carry out a command, and give the keys that its result adds."""
+def perform(command: Command, board: Board, rooms: Rooms) -> Result:
+    """Carry out a command, or raise CommandError."""
     match command:
         case Acknowledge():
             board.edit(command.id, acknowledged=clock.stamp(), acknowledged_by=command.by)
@@ -123,28 +56,29 @@ def perform(command: Command, board: Board, rooms: Rooms) -> Message:
             board.edit(command.id, note=command.note)
         case Mark():
             board.edit(command.id, mark=command.mark)
-        case Test():
-            return {"id": _raise_test(board, command.source, rooms.name)}
+        case RaiseTest():
+            return Result(id=_raise_test(board, command.source, rooms.name))
         case Trend():
-            return {"trends": _trends(board, command)}
+            return Result(trends=_trends(board, command))
         case Pause() | Resume() | SetSensitivity() | Forget():
             board.room(command.source)
             rooms.obey(command)
-    return {}
+    return Result()
 
 
 def _raise_test(board: Board, source: str | None, own_name: str) -> str:
     t = board.room(source).t if source else 0
     source = source or next(iter(board.rooms), own_name)
     alert_id = f"{unique_prefix()}test"
-    alert = envelope("alert", source, id=alert_id, event="start", t=t, level="high", score=None)
-    board.publish(alert | {"test": True})
+    board.publish(
+        Alert(source=source, id=alert_id, event="start", t=t, level="high", score=None, test=True)
+    )
     incident = board.incidents[alert_id]
     asyncio.get_running_loop().call_later(TEST_S, board.end_alert, incident, "test")
     return alert_id
 
 
-def _trends(board: Board, command: Trend) -> Message:
+def _trends(board: Board, command: Trend) -> dict[str, list[tuple[float, Score]]]:
     start = time.time() - command.seconds
     rooms = {command.source: board.room(command.source)} if command.source else board.rooms
     if command.seconds <= TREND_S:

@@ -5,8 +5,8 @@ import logging
 import apprise
 
 from escalation_monitor.config.settings import ContactSettings
-from escalation_monitor.detection.detector import Message
 from escalation_monitor.errors import ConfigError
+from escalation_monitor.messages import Alert, News
 from escalation_monitor.outputs.courier import DeliveryError, contact_wants, headline
 
 # Its log lines quote addresses, which hold tokens.
@@ -24,15 +24,16 @@ class Apprise:
                 "ntfys://HOST/TOPIC; see https://github.com/caronc/apprise"
             )
 
-    def wants(self, message: Message) -> bool:
+    def wants(self, message: News) -> bool:
         """A phone should not buzz to say that there is nothing more to do."""
-        return message["event"] != "end" and contact_wants(self._settings, message)
+        return message.event != "end" and contact_wants(self._settings, message)
 
-    def send(self, message: Message) -> None:
-        calm = message.get("test") or message["event"] == "recovered"
+    def send(self, message: News) -> None:
+        test = isinstance(message, Alert) and message.test
+        calm = test or message.event == "recovered"
         if not self._service.notify(
             headline(message),
-            title="Escalation Monitor" + (": TEST" if message.get("test") else ""),
+            title="Escalation Monitor" + (": TEST" if test else ""),
             notify_type=apprise.NotifyType.INFO if calm else apprise.NotifyType.WARNING,
             body_format=apprise.NotifyFormat.TEXT,
         ):

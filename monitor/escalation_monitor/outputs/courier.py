@@ -8,9 +8,9 @@ from typing import Protocol
 
 from escalation_monitor.common import clock
 from escalation_monitor.config.settings import ContactSettings
-from escalation_monitor.detection.detector import Message
 from escalation_monitor.errors import EscalationError
 from escalation_monitor.incidents.board import Board
+from escalation_monitor.messages import Alert, Delivery, DeliveryState, News, Notice
 
 RETRY_S = (1, 1, 2, 4, 8, 15, 30)
 WAITING = 1_000
@@ -29,30 +29,30 @@ class Rejected(DeliveryError):
 class Output(Protocol):
     name: str
 
-    def wants(self, message: Message) -> bool: ...
+    def wants(self, message: News) -> bool: ...
 
-    def send(self, message: Message) -> None:
+    def send(self, message: News) -> None:
         """Deliver an alert or a notice, or raise DeliveryError. It has its own thread."""
 
 
-def contact_wants(settings: ContactSettings, message: Message) -> bool:
+def contact_wants(settings: ContactSettings, message: News) -> bool:
     """A second contact hears only of tests, and of alerts that nobody took."""
-    if message["type"] == "notice":
-        return settings.second_contact is (message["event"] == "escalation")
+    if isinstance(message, Notice):
+        return settings.second_contact is (message.event == "escalation")
     if settings.second_contact:
-        return bool(message["test"])
-    return message["level"] in (settings.min_level, "high")
+        return bool(message.test)
+    return message.level in (settings.min_level, "high")
 
 
-def headline(message: Message) -> str:
+def headline(message: News) -> str:
     """An alert or a notice in words, for a person who may read it much later."""
-    if message["type"] == "notice":
-        return str(message["text"])
-    where = f"in {message['source']} at {clock.local(message['time'])}"
-    if message["test"]:
+    if isinstance(message, Notice):
+        return message.text
+    where = f"in {message.source} at {clock.local(message.time)}"
+    if message.test:
         return f"TEST: this is a test alert {where}. There is nothing to do."
-    verb = {"start": "started", "update": "rose to high", "end": "ended"}[message["event"]]
-    level = "An" if message["event"] == "update" else f"A {message['level']}"
+    verb = {"start": "started", "update": "rose to high", "end": "ended"}[message.event]
+    level = "An" if message.event == "update" else f"A {message.level}"
     return f"{level} alert {verb} {where}."
 
 
@@ -70,10 +70,10 @@ class Courier:
             await asyncio.wait_for(self._idle.wait(), patience_s)
         self._task.cancel()
 
-    def _offer(self, message: Message) -> bool:
+    def _offer(self, message: News) -> bool:
         if not self._output.wants(message):
             return False
-        self._history.add_to_outbox(self._output.name, message["seq"])
+        self._history.add_to_outbox(self._output.name, message.seq)
         self._waiting.append((message, self._history.age))
         self._idle.clear()
         self._news.set()
@@ -93,7 +93,8 @@ class Courier:
                 await asyncio.wrap_future(self._thread.submit(self._send, message))
             except DeliveryError as error:
                 self._board.set_problem(f"output {self._output.name}", str(error))
-                patience_s = TEST_GIVE_UP_S if message.get("test") else GIVE_UP_S
+                test = isinstance(message, Alert) and message.test
+                patience_s = TEST_GIVE_UP_S if test else GIVE_UP_S
                 if isinstance(error, Rejected) or self._history.age - stored_at > patience_s:
                     self._finish("failed", str(error))
                     continue
@@ -109,7 +110,7 @@ class Courier:
                 self._board.set_problem(f"output {self._output.name}", "")
                 self._finish("delivered", "")
 
-    def _send(self, message: Message) -> None:
+    def _send(self, message: News) -> None:
         try:
             self._output.send(message)
         except DeliveryError:
@@ -118,20 +119,20 @@ class Courier:
             # A library's own words may quote the address, and with it a secret.
             raise DeliveryError(f"unexpected {type(error).__name__}") from None
 
-    def _finish(self, state: str, detail: str) -> None:
+    def _finish(self, state: DeliveryState, detail: str) -> None:
         message, _ = self._waiting.popleft()
-        self._history.remove_from_outbox(self._output.name, message["seq"])
+        self._history.remove_from_outbox(self._output.name, message.seq)
         if not self._record(message, state, detail):
             self._history.commit()
 
-    def _record(self, message: Message, state: str, detail: str) -> bool:
+    def _record(self, message: News, state: DeliveryState, detail: str) -> bool:
         """Show on the incident how its news is faring. Says whether that changed anything."""
-        if message["event"] not in ("start", "update", "escalation"):
+        if message.event not in ("start", "update", "escalation"):
             return False
-        incident = self._board.find(message["id"])
-        delivery = {"state": state, "detail": detail}
-        if incident is None or incident["deliveries"].get(self._output.name) == delivery:
+        incident = self._board.find(message.id or "")
+        delivery = Delivery(state, detail)
+        if incident is None or incident.deliveries.get(self._output.name) == delivery:
             return False
-        deliveries = incident["deliveries"] | {self._output.name: delivery}
+        deliveries = incident.deliveries | {self._output.name: delivery}
         self._board.revise(incident, deliveries=deliveries)
         return True

@@ -5,10 +5,19 @@ import shutil
 import sys
 import threading
 from contextlib import suppress
-from typing import Any
 
 from escalation_monitor.common import clock
 from escalation_monitor.common.text import printable
+from escalation_monitor.messages import (
+    Alert,
+    Forgotten,
+    Heartbeat,
+    Message,
+    News,
+    Notice,
+    Reading,
+    Status,
+)
 
 WAITING_LINES = 1_000
 
@@ -18,24 +27,24 @@ def meter(value: float, low: float, high: float, width: int = 20) -> str:
     return f"[{'#' * filled}{'.' * (width - filled)}]"
 
 
-def describe(message: dict[str, Any]) -> str:
+def describe(message: Reading | Status | News) -> str:
     """One line for a reading, a status, an alert or a notice."""
-    source = message["source"]
-    match message["type"]:
-        case "reading" if message["score"] is not None:
-            score = message["score"]
-            return f"{source}: {meter(score, -10, 10)} {score:+5.1f} {message['level']}"
-        case "reading":
-            return f"{source}: {message['level'] or 'cannot tell'}"
-        case "status":
-            until = message.get("paused_until")
-            why = f"until {clock.local(until)}" if until else message["reason"]
-            return f"{source}: {message['state']}" + (f" ({why})" if why else "")
-        case "alert":
-            kind = "TEST ALERT" if message["test"] else "ALERT"
-            why = f" ({message['reason']})" if message["event"] == "end" else ""
-            return f"{source}: {kind} {message['event']}, {message['level']}{why}"
-    return str(message["text"])
+    source = message.source
+    match message:
+        case Reading() if message.score is not None:
+            score = message.score
+            return f"{source}: {meter(score, -10, 10)} {score:+5.1f} {message.level}"
+        case Reading():
+            return f"{source}: {message.level or 'cannot tell'}"
+        case Status():
+            until = message.paused_until
+            why = f"until {clock.local(until)}" if until else message.reason
+            return f"{source}: {message.state}" + (f" ({why})" if why else "")
+        case Alert():
+            kind = "TEST ALERT" if message.test else "ALERT"
+            why = f" ({message.reason})" if message.event == "end" else ""
+            return f"{source}: {kind} {message.event}, {message.level}{why}"
+    return message.text
 
 
 class Terminal:
@@ -43,25 +52,24 @@ class Terminal:
 
     def __init__(self) -> None:
         self.live = sys.stdout.isatty()
-        self._latest: dict[str, dict[str, Any]] = {}
+        self._latest: dict[str, Reading | Status] = {}
         self._problems: dict[str, str] = {}
         self._texts: queue.Queue[str | None] = queue.Queue(WAITING_LINES)
         self._printer = threading.Thread(target=self._print, name="print", daemon=True)
         self._printer.start()
 
-    def show(self, message: dict[str, Any]) -> None:
-        kind = message["type"]
-        if kind in ("status", "alert", "notice"):
-            self.say(f"{clock.local(message['time'])} {describe(message)}")
-        if kind in ("status", "reading"):
-            self._latest[message["source"]] = message
-        elif kind == "forgotten":
-            self._latest.pop(message["source"], None)
-        elif kind == "heartbeat":
-            problems = {each["part"]: each["reason"] for each in message["problems"]}
+    def show(self, message: Message) -> None:
+        if isinstance(message, Status | Alert | Notice):
+            self.say(f"{clock.local(message.time)} {describe(message)}")
+        if isinstance(message, Status | Reading):
+            self._latest[message.source] = message
+        elif isinstance(message, Forgotten):
+            self._latest.pop(message.source, None)
+        elif isinstance(message, Heartbeat):
+            problems = {each.part: each.reason for each in message.problems}
             for part in problems.keys() ^ self._problems.keys():
                 news = problems.get(part, "working again")
-                self.say(f"{clock.local(message['time'])} {part}: {news}")
+                self.say(f"{clock.local(message.time)} {part}: {news}")
             self._problems = problems
             worst_first = sorted(self._latest.values(), key=lambda each: -_urgency(each))
             self.update("  |  ".join(map(describe, worst_first[:8])))
@@ -91,7 +99,7 @@ class Terminal:
                 sys.stdout.buffer.flush()
 
 
-def _urgency(message: dict[str, Any]) -> float:
-    if message["type"] == "status":
+def _urgency(message: Reading | Status) -> float:
+    if isinstance(message, Status):
         return 0
-    return -10.0 if message["score"] is None else float(message["score"])
+    return -10.0 if message.score is None else message.score

@@ -9,8 +9,8 @@ import msgspec
 import requests
 
 from escalation_monitor.config.settings import WebhookSettings
-from escalation_monitor.detection.detector import Message
 from escalation_monitor.errors import ConfigError
+from escalation_monitor.messages import News
 from escalation_monitor.outputs.courier import DeliveryError, Rejected, contact_wants, headline
 
 TIMEOUT_S = 10
@@ -35,11 +35,11 @@ class Webhook:
             except ValueError:
                 raise ConfigError(f"webhook[{number}].secret needs base64 after whsec_") from None
 
-    def wants(self, message: Message) -> bool:
+    def wants(self, message: News) -> bool:
         return contact_wants(self._settings, message)
 
-    def send(self, message: Message) -> None:
-        body = msgspec.json.encode(message | {"text": headline(message)})
+    def send(self, message: News) -> None:
+        body = msgspec.json.encode(msgspec.to_builtins(message) | {"text": headline(message)})
         identity, now = (
             hashlib.sha256(msgspec.json.encode(message)).hexdigest()[:32],
             int(time.time()),

@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 from websockets.asyncio.server import ServerConnection, broadcast
 
-from escalation_monitor.detection.detector import Message
+from escalation_monitor.messages import Message
 
 BEHIND_BYTES = 1_000_000
 KERNEL_BYTES = 65_536

@@ -7,10 +7,8 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from escalation_monitor.detection.detector import Message
 from escalation_monitor.incidents.board import Board
-
-LEVELS = {"low": 0, "medium": 1, "high": 2}
+from escalation_monitor.messages import LEVELS, Alert, Message
 
 
 class Metrics(Collector):
@@ -44,22 +42,22 @@ class Metrics(Collector):
         problem = gauge("problem", "1 for each part that is in trouble.", "part")
         clients = gauge("clients", "Websocket clients.")
 
-        in_alert = {each["source"] for each in self._board.open_incidents() if not each["test"]}
+        in_alert = {each.source for each in self._board.open_incidents() if not each.test}
         for name, room in self._board.rooms.items():
-            listening.add_metric([name], room.status["state"] == "listening")
-            state.add_metric([name, room.status["state"]], 1)
+            listening.add_metric([name], room.status.state == "listening")
+            state.add_metric([name, room.status.state], 1)
             alerting.add_metric([name], name in in_alert)
             alerts.add_metric([name], self._alerts[name])
             dropped.add_metric([name], room.dropped_s)
-            if room.reading and room.reading["score"] is not None:
-                score.add_metric([name], room.reading["score"])
-            if room.reading and room.reading["level"]:
-                level.add_metric([name], LEVELS[room.reading["level"]])
+            if room.reading and room.reading.score is not None:
+                score.add_metric([name], room.reading.score)
+            if room.reading and room.reading.level:
+                level.add_metric([name], LEVELS.index(room.reading.level))
         for part in self._board.problems:
             problem.add_metric([part], 1)
         clients.add_metric([], len(self._clients))
         yield from (listening, state, score, level, alerting, alerts, dropped, problem, clients)
 
     def _count(self, message: Message) -> None:
-        if message["type"] == "alert" and message["event"] == "start" and not message["test"]:
-            self._alerts[message["source"]] += 1
+        if isinstance(message, Alert) and message.event == "start" and not message.test:
+            self._alerts[message.source] += 1

@@ -182,9 +182,9 @@ class Web:
         board = self._board
         report: dict[str, Any] = {"status": "ok" if board.healthy else "degraded"}
         if detailed:
-            report["problems"] = board.heartbeat()["problems"]
+            report["problems"] = board.heartbeat().problems
             report["sources"] = {
-                name: {key: room.status[key] for key in ("state", "reason")}
+                name: {key: getattr(room.status, key) for key in ("state", "reason")}
                 | {"dropped_s": round(room.dropped_s, 2)}
                 for name, room in board.rooms.items()
             }

@@ -6,33 +6,44 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import metadata
-from typing import Any
+from typing import Literal
 
+from msgspec.structs import replace
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
 from escalation_monitor.config.settings import ServerSettings
-from escalation_monitor.detection.detector import Message
 from escalation_monitor.errors import EscalationError
 from escalation_monitor.incidents import controls
-from escalation_monitor.incidents.board import Board, CommandError, envelope
+from escalation_monitor.incidents.board import Board
+from escalation_monitor.messages import (
+    Auth,
+    CommandError,
+    Hello,
+    Limits,
+    Locked,
+    Message,
+    Numbered,
+    Ref,
+    Referenced,
+    Result,
+    Trend,
+    Trial,
+    Try,
+    decode,
+)
 from escalation_monitor.web import access, trial
 from escalation_monitor.web.audience import Audience
 
-PROTOCOL = 1
 MESSAGE_BYTES = 65_536
 AUTH_S = 10
 UPLOAD_STALL_S = 30
 COMMANDS_PER_S, BURST = 10, 100
 UNAUTHORISED = 4401
-LIMITS = {
-    "upload_bytes": trial.UPLOAD_BYTES,
-    "upload_s": trial.UPLOAD_S,
-    "message_bytes": MESSAGE_BYTES,
-    "note_chars": controls.NOTE_CHARS,
-    "pause_s": controls.PAUSE_S,
-}
+LIMITS = Limits(
+    upload_bytes=trial.UPLOAD_BYTES, upload_s=trial.UPLOAD_S, message_bytes=MESSAGE_BYTES
+)
 
 
 @dataclass
@@ -52,10 +63,10 @@ async def authenticate(client: ServerConnection, shared: Shared) -> str | None:
     assert client.request is not None
     token = access.bearer(client.request.headers)
     if not token and not access.role_of(token, shared.settings):
-        await shared.audience.tell(client, envelope("locked"))
+        await shared.audience.tell(client, Locked())
         with suppress(TimeoutError, CommandError):
             first = await asyncio.wait_for(client.recv(), AUTH_S)
-            token = controls.decode(first, controls.Auth).token
+            token = decode(first, Auth).token
     if (role := access.role_of(token, shared.settings)) is None:
         await client.close(UNAUTHORISED, "a valid token is needed")
     return role
@@ -90,23 +101,27 @@ class Session:
 
     async def _catch_up(self, since: int | None) -> None:
         shared, board = self._shared, self._shared.board
-        hello = envelope(
-            "hello",
-            **{"protocol": PROTOCOL, "version": shared.version, "limits": LIMITS},
-            **{"mode": shared.rooms.mode, "name": shared.rooms.name, "role": self._role},
-            **{"sources": list(board.rooms), "outputs": list(board.routes)},
+        role: Literal["view", "operate"] = "operate" if self._role == "operate" else "view"
+        hello = Hello(
+            version=shared.version,
+            limits=LIMITS,
+            mode=shared.rooms.mode,
+            name=shared.rooms.name,
+            role=role,
+            sources=list(board.rooms),
+            outputs=list(board.routes),
             incidents=list(board.incidents.values()),
         )
-        missed = board.open_alerts() if since is None else []
+        missed: list[Numbered] = [*board.open_alerts()] if since is None else []
         cursor = board.history.seq if since is None else min(since, board.history.seq)
         await self._tell(hello)
         while True:
             for message in missed:
-                await self._tell(message | {"replay": True})
+                await self._tell(replace(message, replay=True))
             await asyncio.sleep(0)
             if not (missed := board.history.since(cursor)):
                 break
-            cursor = missed[-1]["seq"]
+            cursor = missed[-1].seq
         present = [each for room in board.rooms.values() for each in (room.status, room.reading)]
         shared.audience.join(self._client, [*filter(None, present), board.heartbeat()])
 
@@ -121,24 +136,24 @@ class Session:
         try:
             if isinstance(data, bytes):
                 raise CommandError("binary data must follow `try`, and be as long as it said")
-            ref = controls.decode(data, controls.Referenced).ref
-            command = controls.decode(data)
-            if isinstance(command, controls.Try):
+            ref = decode(data, Referenced).ref
+            command = decode(data)
+            if isinstance(command, Try):
                 self._begin_trial(command)
                 return
-            if not isinstance(command, controls.Trend | controls.Auth):
+            if not isinstance(command, Trend | Auth):
                 self._require_operator()
-            returned = controls.perform(command, self._shared.board, self._shared.rooms)
+            result = controls.perform(command, self._shared.board, self._shared.rooms)
         except EscalationError as error:
-            await self._result(ref, error=str(error))
+            await self._refuse(ref, error)
         else:
-            await self._result(ref, **returned)
+            await self._tell(replace(result, ref=ref))
 
     def _require_operator(self) -> None:
         if self._role != "operate":
             raise CommandError("this token may only view")
 
-    def _begin_trial(self, request: controls.Try) -> None:
+    def _begin_trial(self, request: Try) -> None:
         if self._upload is not None:
             self._upload.put_nowait(b"")
         self._upload, self._expected_bytes = None, request.bytes
@@ -153,7 +168,7 @@ class Session:
         self._upload = asyncio.Queue()
         self._shared.trial = asyncio.create_task(self._run_trial(request, self._upload))
 
-    async def _run_trial(self, request: controls.Try, upload: asyncio.Queue[bytes]) -> None:
+    async def _run_trial(self, request: Try, upload: asyncio.Queue[bytes]) -> None:
         with suppress(ConnectionClosed):
             try:
                 recording = await self._receive(request.bytes, upload)
@@ -161,11 +176,11 @@ class Session:
                 model = await asyncio.to_thread(self._shared.rooms.model)
                 batches = trial.score(recording, request, model)
                 while (batch := await asyncio.to_thread(next, batches, None)) is not None:
-                    await self._tell(envelope("trial", ref=request.ref, messages=batch))
+                    await self._tell(Trial(ref=request.ref, messages=batch))
             except (EscalationError, OSError) as error:
-                await self._result(request.ref, error=str(error))
+                await self._refuse(request.ref, error)
             else:
-                await self._result(request.ref, seconds=seconds)
+                await self._tell(Result(ref=request.ref, seconds=seconds))
 
     async def _receive(self, size: int, upload: asyncio.Queue[bytes]) -> bytes:
         recording = io.BytesIO()
@@ -180,8 +195,8 @@ class Session:
             raise CommandError(f"the upload stopped after {recording.tell():,} of {size:,} bytes")
         return recording.getvalue()
 
-    async def _result(self, ref: object, error: str | None = None, **returned: Any) -> None:
-        await self._tell(envelope("result", ref=ref, ok=error is None, error=error, **returned))
+    async def _refuse(self, ref: Ref, error: Exception) -> None:
+        await self._tell(Result(ref=ref, ok=False, error=str(error)))
 
     async def _tell(self, message: Message) -> None:
         await self._shared.audience.tell(self._client, message)

@@ -5,10 +5,9 @@ import itertools
 from collections.abc import Iterator
 
 from escalation_monitor.detection.audio import RATE
-from escalation_monitor.detection.detector import Detector, Message
+from escalation_monitor.detection.detector import Detector
 from escalation_monitor.detection.model import Model
-from escalation_monitor.incidents.board import CommandError
-from escalation_monitor.incidents.controls import Try
+from escalation_monitor.messages import CommandError, CoreMessage, Try
 from escalation_monitor.sources.decoding import stream_file
 
 UPLOAD_BYTES = 64_000_000
@@ -29,7 +28,7 @@ def measure(recording: bytes) -> float:
     return samples / RATE
 
 
-def score(recording: bytes, request: Try, model: Model) -> Iterator[list[Message]]:
+def score(recording: bytes, request: Try, model: Model) -> Iterator[list[CoreMessage]]:
     blocks = stream_file(io.BytesIO(recording))
     with Detector(model, source=request.name, sensitivity=request.sensitivity) as detector:
         while batch := list(itertools.islice(blocks, BATCH_S)):

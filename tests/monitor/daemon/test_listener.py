@@ -20,7 +20,7 @@ def model(tone_folder):
 def listener(tmp_path):
     sent = []
     listener = module.Listener(SourceSettings(name="a"), tmp_path, lambda new, _: sent.extend(new))
-    listener.values = lambda key: [each[key] for each in sent if key in each]
+    listener.values = lambda key: [getattr(each, key) for each in sent if hasattr(each, key)]
     return listener
 
 

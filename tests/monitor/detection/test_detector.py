@@ -1,5 +1,6 @@
 import json
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -19,7 +20,7 @@ def hear(model, *blocks, **options):
 
 
 def pick(messages, kind, field):
-    return [message.get(field) for message in messages if message["type"] == kind]
+    return [getattr(message, field) for message in messages if message.type == kind]
 
 
 def test_one_incident_is_one_alert(tone):
@@ -27,7 +28,8 @@ def test_one_incident_is_one_alert(tone):
     assert pick(messages, "alert", "event") == ["start", "update", "end"]
     assert pick(messages, "alert", "id") == ["a-1"] * 3
     assert pick(messages, "reading", "t") == list(range(1, 14))
-    assert json.loads(json.dumps(messages, allow_nan=False)) == messages
+    plain = msgspec.to_builtins(messages)
+    assert json.loads(json.dumps(plain, allow_nan=False)) == plain
 
 
 @settings(max_examples=12)
@@ -42,7 +44,8 @@ def test_a_message_owes_nothing_to_later_audio(tone):
 
 
 def test_an_alert_open_at_the_end_is_ended(tone):
-    assert hear(tone, shriek(4))[-1].items() >= {"event": "end", "reason": "finished"}.items()
+    last = hear(tone, shriek(4))[-1]
+    assert (last.event, last.reason) == ("end", "finished")
 
 
 def test_steady_noise_is_low_without_being_analysed(tone):
@@ -78,10 +81,10 @@ def test_an_interruption_ends_the_alert_and_forgets_the_window(tone):
         detector.push(shriek(4.5))
         ended, status = detector.interrupt("paused", "lunch")
         after = detector.push(hum(2))
-    assert (ended["reason"], status["state"], status["t"]) == ("paused", "paused", 4.5)
+    assert (ended.reason, status.state, status.t) == ("paused", "paused", 4.5)
     assert pick(after, "status", "state") == ["listening"]
     assert pick(after, "alert", "event") == []
 
 
 def test_clipping_is_reported(tone):
-    assert "clipping" in hear(tone, warble(1, 300, loudness=3).clip(-1, 1))[0]["reason"]
+    assert "clipping" in hear(tone, warble(1, 300, loudness=3).clip(-1, 1))[0].reason

@@ -18,8 +18,8 @@ def model(request):
 def alerts(model, audio):
     with Detector(model, source="room") as detector:
         messages = detector.push(audio)
-    assert all(m["level"] for m in messages if m["type"] == "reading")
-    return [(m["event"], m["t"]) for m in messages if m.get("event") in ("start", "end")]
+    assert all(m.level for m in messages if m.type == "reading")
+    return [(m.event, m.t) for m in messages if m.type == "alert" and m.event != "update"]
 
 
 def test_a_row_is_one_alert(model, corpora):

@@ -16,7 +16,9 @@ KETTLE = warble(6, 2050)
 def alerts(model, audio, site=None):
     with Detector(model, source="room", site=site) as detector:
         messages = detector.push(audio)
-        return [m for m in messages if m.get("event") == "start"], detector.evidence()
+        return [
+            m for m in messages if m.type == "alert" and m.event == "start"
+        ], detector.evidence()
 
 
 def taught(model, *, real=False, days_ago=0):

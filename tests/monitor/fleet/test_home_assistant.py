@@ -3,6 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 from jinja2 import Template
+from msgspec import to_builtins
 
 from escalation_monitor.fleet.home_assistant import discovery
 from escalation_monitor.fleet.wire import Topics
@@ -22,7 +23,7 @@ def test_the_templates_read_our_messages():
     entities = {each["name"]: each for each in discovery(TOPICS, "lounge").values()}
 
     def shown(name, message):
-        return Template(entities[name]["value_template"]).render(value_json=message)
+        return Template(entities[name]["value_template"]).render(value_json=to_builtins(message))
 
     assert [shown("Deaf", status(each)) for each in ("listening", "fault")] == ["OFF", "ON"]
     assert (shown("Level", reading(1.5)), shown("Score", reading(1.5))) == ("low", "1.5")

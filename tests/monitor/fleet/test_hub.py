@@ -2,6 +2,7 @@ import json
 import signal
 
 import pytest
+from msgspec import to_builtins
 
 from support.broker import Broker
 from support.daemon import Daemon
@@ -50,12 +51,12 @@ def pretend(broker, hub):
     publisher = broker.subscribe("nothing").client
 
     def publish(message, topic, device="old"):
-        payload = json.dumps({"time": LONG_AGO} | message)
+        payload = json.dumps({"time": LONG_AGO} | to_builtins(message))
         publisher.publish(f"escalation/{device}/{topic}", payload, qos=1).wait_for_publish()
 
     def beat(run="1", device="old"):
         fields = {"protocol": 1, "run": run, "seq": 0, "commands": True, "problems": [], "open": []}
-        statuses = [status("listening") | {"time": LONG_AGO}]
+        statuses = [status("listening", time=LONG_AGO)]
         publish({"type": "heartbeat", "statuses": statuses, **fields}, "heartbeat", device)
 
     publish.beat = beat

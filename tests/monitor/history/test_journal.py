@@ -44,10 +44,10 @@ def test_pages_hold_every_message_once_and_in_order(board):
     for number in range(PAGE // 2):
         board.publish(alert("end", id=f"a-{number}"))
     seen = []
-    while page := board.history.since(seen[-1]["seq"] if seen else 0):
+    while page := board.history.since(seen[-1].seq if seen else 0):
         seen += page
-    assert [each for each in seen if each["type"] == "alert"] == [
-        each for each in board.sent if each["type"] == "alert"
+    assert [each for each in seen if each.type == "alert"] == [
+        each for each in board.sent if each.type == "alert"
     ]
 
 

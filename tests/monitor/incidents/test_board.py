@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from escalation_monitor.history.export import export_csv
 from escalation_monitor.history.journal import History
@@ -24,9 +25,9 @@ def test_repeated_or_shuffled_news_makes_one_start_and_one_end(tmp_path_factory,
     board.subscribers.append(sent.append)
     for message in early + STORY:
         board.publish(message)
-    events = [each["event"] for each in sent if each["type"] == "alert"]
+    events = [each.event for each in sent if each.type == "alert"]
     assert events in (["start", "end"], ["start", "update", "end"])
-    assert board.incidents["a-1"]["level"] == "high"
+    assert board.incidents["a-1"].level == "high"
     for message in sent:
         validate(message)
 
@@ -35,7 +36,7 @@ def test_the_first_acknowledgement_stands(board):
     board.publish(alert())
     for name, hour in [("first", 1), ("second", 2)]:
         board.edit("a-1", acknowledged=f"2027-01-01T0{hour}:00:00.000Z", acknowledged_by=name)
-    assert board.incidents["a-1"]["acknowledged_by"] == "first"
+    assert board.incidents["a-1"].acknowledged_by == "first"
 
 
 def test_stale_news_from_the_other_end_undoes_nothing(board):
@@ -43,15 +44,15 @@ def test_stale_news_from_the_other_end_undoes_nothing(board):
     stale = board.incidents["a-1"]
     board.edit("a-1", note="ours")
     board.merge(stale)
-    assert board.incidents["a-1"]["note"] == "ours"
+    assert board.incidents["a-1"].note == "ours"
 
 
 def test_changes_made_at_both_ends_at_once_are_both_kept(board):
     board.publish(alert())
-    theirs = board.incidents["a-1"] | {"mark": "real", "edits": 1}
+    theirs = replace(board.incidents["a-1"], mark="real", edits=1)
     board.edit("a-1", note="ours")
     board.merge(theirs)
-    assert (board.incidents["a-1"]["note"], board.incidents["a-1"]["mark"]) == ("ours", "real")
+    assert (board.incidents["a-1"].note, board.incidents["a-1"].mark) == ("ours", "real")
 
 
 def test_old_incidents_leave_memory_but_can_still_be_changed(board):
@@ -59,7 +60,7 @@ def test_old_incidents_leave_memory_but_can_still_be_changed(board):
         board.publish(alert("end", id=f"a-{number}"))
     board.edit("a-0", note="late")
     assert "a-0" not in board.incidents
-    assert board.find("a-0")["note"] == "late"
+    assert board.find("a-0").note == "late"
 
 
 def test_an_unknown_alert_is_an_error(board):

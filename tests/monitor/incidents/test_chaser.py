@@ -18,7 +18,7 @@ def after(board):
         for seconds in steps:
             clock[0] += seconds
             chaser.tick(clock[0])
-        return [each["event"] for each in board.sent if each["type"] == "notice"]
+        return [each.event for each in board.sent if each.type == "notice"]
 
     return after
 
@@ -71,4 +71,4 @@ def test_a_restart_forgets_neither_reminders_nor_an_announced_deafness(board, af
     again.publish(status("listening"))
     again.subscribers.append(sent.append)
     Chaser(AlertSettings(), again, second_contact=False).tick(time.monotonic() + 200)
-    assert [each["event"] for each in sent if "event" in each] == ["reminder", "recovered"]
+    assert [each.event for each in sent if each.type == "notice"] == ["reminder", "recovered"]

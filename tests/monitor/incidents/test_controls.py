@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from escalation_monitor.incidents import controls
-from escalation_monitor.incidents.board import CommandError
+from escalation_monitor.messages import ClientCommand, CommandError, Trend, decode
 from support.daemon import SCHEMA, validate
 from support.news import alert, reading
 
@@ -36,7 +36,7 @@ class Obedient:
 @given(st.binary() | st.text() | st.sampled_from(["[" * 60_000, '{"type":"\\ud800"}', "1e999"]))
 def test_junk_is_refused_in_one_line(junk):
     try:
-        controls.decode(junk)
+        decode(junk)
     except CommandError as error:
         assert "\n" not in str(error)
     else:
@@ -47,7 +47,7 @@ def test_junk_is_refused_in_one_line(junk):
 @given(COMMANDS)
 def test_whatever_is_accepted_fits_the_schema_and_does_no_harm(board, message):
     async def perform():
-        command = controls.decode(json.dumps(message))
+        command = decode(json.dumps(message))
         validate(message, "clientMessage")
         controls.perform(command, board, Obedient())
 
@@ -61,7 +61,7 @@ def test_whatever_is_accepted_fits_the_schema_and_does_no_harm(board, message):
 
 def test_the_schema_is_sound_and_names_every_command():
     jsonschema.Draft202012Validator.check_schema(SCHEMA)
-    assert {each.__struct_config__.tag for each in controls.ClientCommand.__args__} == set(KINDS)
+    assert {each.__struct_config__.tag for each in ClientCommand.__args__} == set(KINDS)
 
 
 def test_a_short_trend_has_every_second_and_a_long_one_has_peaks(board):
@@ -69,7 +69,7 @@ def test_a_short_trend_has_every_second_and_a_long_one_has_peaks(board):
         board.publish(reading(score))
 
     def scores(seconds):
-        trends = controls.perform(controls.Trend(seconds), board, Obedient())["trends"]
+        trends = controls.perform(Trend(seconds), board, Obedient()).trends
         return [score for _, score in trends["lounge"]]
 
     assert (scores(60), scores(3600)) == ([-9.0, 2.0, None], [2.0])

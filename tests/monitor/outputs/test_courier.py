@@ -3,10 +3,11 @@ import asyncio
 import pytest
 
 from escalation_monitor.config.settings import ContactSettings
+from escalation_monitor.messages import Notice
 from escalation_monitor.outputs import courier
 from support.news import alert
 
-NOTICES = [{"type": "notice", "event": each} for each in ("reminder", "deaf", "escalation")]
+NOTICES = [Notice(event=each, text="") for each in ("reminder", "deaf", "escalation")]
 NEWS = [alert(level="medium", test=False), alert(test=False), alert(test=True), *NOTICES]
 
 
@@ -40,7 +41,7 @@ def test_a_failure_is_shown_and_holds_up_nothing_for_good(board, monkeypatch, er
         def send(self, message):
             if errors:
                 raise errors.pop()
-            arrived.append(message["id"])
+            arrived.append(message.id)
 
     async def run():
         carrier = courier.Courier(Flaky(), board)
@@ -49,7 +50,7 @@ def test_a_failure_is_shown_and_holds_up_nothing_for_good(board, monkeypatch, er
         await carrier.close(60)
 
     asyncio.run(run())
-    first = [each for each in board.sent if each["type"] == "incident" and each["id"] == "a-1"]
-    assert [each["deliveries"]["flaky"]["state"] for each in first] == states
+    first = [each for each in board.sent if each.type == "incident" and each.id == "a-1"]
+    assert [each.deliveries["flaky"].state for each in first] == states
     assert (arrived[-1], board.history.outbox("flaky"), board.problems) == ("a-2", [], {})
     assert "secret" not in str(board.sent)

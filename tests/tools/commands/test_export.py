@@ -38,8 +38,8 @@ def test_own_recordings_become_a_model_that_alerts_on_a_row_alone(levels, tmp_pa
     with Detector(model, source="room") as detector:
         calm, row = detector.push(buzz(0, 8, seed=9)), detector.push(buzz(2, 8, seed=9))
     assert model.manifest.views[0].window_s == 2
-    assert not [message for message in calm if message["type"] == "alert"]
-    assert [message["level"] for message in row if message["type"] == "alert"][-1] == "high"
+    assert not [message for message in calm if message.type == "alert"]
+    assert [message.level for message in row if message.type == "alert"][-1] == "high"
     card = (tmp_path / "README.md").read_text(encoding="utf-8")
     assert all(fact in card for fact in ("audEERING", "2 s", "| devel |", "| test |"))
 
@@ -82,7 +82,7 @@ def test_a_two_level_deepspectrum_model_carries_its_network(tmp_path):
     assert tools("export", tmp_path, "-o", tmp_path / "model") == 0
     with Detector(load_model(tmp_path / "model"), source="room") as detector:
         heard = [detector.push(buzz(heat, 1))[-1] for heat in (0, 2)]
-    assert [reading["heads"]["deepspectrum"]["svm"] for reading in heard] == ["low", "high"]
+    assert [reading.heads["deepspectrum"]["svm"] for reading in heard] == ["low", "high"]
 
 
 def test_a_model_of_utterances_is_refused_30_s_windows(levels, tmp_path, capsys):

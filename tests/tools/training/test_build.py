@@ -72,7 +72,7 @@ def test_a_recipe_builds_a_model_that_scores_as_it_did_in_training(corpora, tmp_
     versions = dict.fromkeys(model.front_ends, "")
     features = Listener(model.front_ends, versions, model.manifest.views, cache).hear(audio)
     with Detector(model, source="") as detector:
-        heads = [m["heads"] for m in detector.push(audio) if m["type"] == "reading"][-1]
+        heads = [m.heads for m in detector.push(audio) if m.type == "reading"][-1]
 
     assert heads == {
         v.settings.name: v.judge(features[v.settings.name][-1]).report for v in model.views

@@ -12,11 +12,12 @@ from scipy.signal import fftconvolve
 from sklearn.metrics import balanced_accuracy_score
 
 from escalation_monitor.detection.audio import RATE, Samples
-from escalation_monitor.detection.detector import Detector, Message
+from escalation_monitor.detection.detector import Detector
 from escalation_monitor.detection.model import Model, load_model
 from escalation_monitor.detection.site import Evidence, Fitting, Lesson, Site
 from escalation_monitor.errors import ConfigError, DataError
 from escalation_monitor.fitting.calibration import check_hearing
+from escalation_monitor.messages import Alert
 from escalation_monitor.sources.decoding import read_file
 from escalation_tools.corpora import Clip, read_corpus
 from escalation_tools.corpora.files import audio_files
@@ -87,11 +88,12 @@ def _mood(clip: Clip) -> str:
     return clip.level if clip.emotion == "anger" else clip.emotion.replace("neutral", "calm")
 
 
-def _hear(model: Model, audio: Samples, site: Site | None = None) -> tuple[list[Message], bytes]:
+def _hear(model: Model, audio: Samples, site: Site | None = None) -> tuple[list[Alert], bytes]:
     """The end of each alert, which gives its highest level; and the evidence of the last."""
     with Detector(model, source="", site=site) as detector:
         messages = detector.push(audio) + detector.finish()
-        return [each for each in messages if each.get("event") == "end"], detector.evidence()
+        ends = [each for each in messages if isinstance(each, Alert) and each.event == "end"]
+        return ends, detector.evidence()
 
 
 def _levels(model: Model, stage: Stage) -> None:
@@ -118,7 +120,7 @@ def _rows(model: Model, stage: Stage) -> None:
         alerts = defaultdict(list)
         for sex, actors in stage.pairs:
             audio = stage.room()(stage.talk(actors, ("calm", 20), (mood, 20)))
-            alerts[sex].append([alert["level"] for alert in _hear(model, audio)[0]])
+            alerts[sex].append([alert.level for alert in _hear(model, audio)[0]])
         for sex, levels in alerts.items():
             raised, high = sum(map(bool, levels)), sum("high" in each for each in levels)
             print(f"{title}, {len(levels)} {sex} pairs: {raised} alerted, {high} reached high")
@@ -128,7 +130,7 @@ def _rows(model: Model, stage: Stage) -> None:
     for sex, actors in (stage.pairs[0], stage.pairs[-1]):
         row = [("medium", 30), ("high", 30)] * 10
         ends = _hear(model, stage.room()(stage.talk(actors, ("calm", 20), *row, ("calm", 30))))[0]
-        print(f"A {sex} row from 20 s to 620 s: alerts ended at {[each['t'] for each in ends]}")
+        print(f"A {sex} row from 20 s to 620 s: alerts ended at {[each.t for each in ends]}")
 
 
 def _marks(model: Model, stage: Stage) -> None:

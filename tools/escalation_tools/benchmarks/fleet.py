@@ -11,14 +11,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import msgspec
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection, connect
 
+from escalation_monitor.common import clock
 from escalation_monitor.errors import DataError
 from escalation_monitor.fleet import wire
-from escalation_monitor.incidents.board import envelope
+from escalation_monitor.messages import PROTOCOL, Status
 from escalation_tools.benchmarks import rig
 
 MOST_DEVICES = 300
@@ -58,9 +60,10 @@ class _Device:
         self.client.loop_start()
 
     def beat(self) -> None:
-        settings = {"sensitivity": 3, "paused_until": None}
-        status = envelope("status", "room", t=0, state="listening", reason="", **settings)
-        fields = {"protocol": wire.PROTOCOL, "run": "1", "seq": 0, "commands": True}
+        status = Status(
+            source="room", t=0, state="listening", reason="", time=clock.stamp(), sensitivity=3
+        )
+        fields = {"protocol": PROTOCOL, "run": "1", "seq": 0, "commands": True}
         self._send("heartbeat", None, **fields, problems=[], open=[], statuses=[status])
 
     def tick(self, t: int) -> None:
@@ -84,7 +87,9 @@ class _Device:
             self._sent_at[kind, f"{self._topics.device}/{source}", fields["t"]] = (
                 time.perf_counter()
             )
-        payload = json.dumps(envelope(kind, source, **fields))
+        payload = msgspec.json.encode(
+            {"type": kind, "source": source, "time": clock.stamp()} | fields
+        )
         self.client.publish(self._topics.of(kind, source), payload, qos=int(kind == "alert"))
 
 

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from escalation_monitor.commands.batch import Analysis, cached_model, map_files
-from escalation_monitor.detection.alarm import SENSITIVITIES
 from escalation_monitor.errors import AudioError, DataError
+from escalation_monitor.messages import SENSITIVITIES
 from escalation_tools.corpora.files import audio_files
 from escalation_tools.evaluation import labels
 from escalation_tools.evaluation.events import Trace, tally

@@ -11,7 +11,6 @@ import numpy as np
 
 from escalation_monitor.detection.heads.idw import Idw
 from escalation_monitor.detection.manifest import (
-    LEVELS,
     FusionSettings,
     IdwSettings,
     Manifest,
@@ -19,6 +18,7 @@ from escalation_monitor.detection.manifest import (
     ViewSettings,
 )
 from escalation_monitor.errors import DataError
+from escalation_monitor.messages import LEVELS
 from escalation_tools.corpora.manifest import read_manifest
 from escalation_tools.experiments.ledger import labelled, truths
 from escalation_tools.experiments.linear import TrainingSet

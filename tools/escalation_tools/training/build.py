@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from escalation_monitor.detection.alarm import SENSITIVITIES
 from escalation_monitor.detection.frontends import FrontEnd, load_frontend
 from escalation_monitor.detection.frontends.compare import contour_of
 from escalation_monitor.detection.heads.idw import Matrix
 from escalation_monitor.detection.manifest import Manifest, ViewSettings
 from escalation_monitor.detection.view import View
 from escalation_monitor.errors import DataError
+from escalation_monitor.messages import SENSITIVITIES
 from escalation_tools.evaluation.events import tally
 from escalation_tools.training import card
 from escalation_tools.training.heads import fit_view, tabulate

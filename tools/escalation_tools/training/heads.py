@@ -12,7 +12,8 @@ from sklearn.svm import LinearSVC
 
 from escalation_monitor.detection.heads.idw import Idw, Matrix, distances, interpolate
 from escalation_monitor.detection.heads.scaling import Scaling
-from escalation_monitor.detection.manifest import LEVELS, IdwSettings, SvmSettings, ViewSettings
+from escalation_monitor.detection.manifest import IdwSettings, SvmSettings, ViewSettings
+from escalation_monitor.messages import LEVELS
 from escalation_tools.corpora.clips import HIGH_FROM, MEDIUM_FROM
 from escalation_tools.training.hearing import Heard
 from escalation_tools.training.recipe import ViewRecipe
