@@ -49,6 +49,7 @@ Seconds = Annotated[float, Meta(ge=1, le=86_400)]
 class SourceSettings(Struct, kw_only=True):
     name: Name = ""
     input: Secret = "mic"
+    track: Annotated[int, Meta(ge=1, le=64)] | None = None
     channel: Channel | None = None
     model: str = ""
     sensitivity: Sensitivity = DEFAULT_SENSITIVITY
