@@ -2,9 +2,10 @@
 
 import difflib
 import os
+import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import msgspec
 from msgspec import inspect
@@ -21,13 +22,12 @@ def read_config(path: Path) -> Config:
     try:
         # Text copied from a web page or an e-mail brings no-break spaces with it.
         table = tomllib.loads(_read_text(path).replace("\N{NO-BREAK SPACE}", " "))
-        config: Config = _convert(table, Config, "", path.parent)
+        return _convert(table, path.parent)
     except tomllib.TOMLDecodeError as error:
         advice = 'write key = "text", with / rather than \\ in paths, and # before a remark'
         raise ConfigError(f"{path}: not TOML: {error}; {advice}") from error
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from error
-    return config
 
 
 def reveal(secret: str, folder: Path) -> str:
@@ -69,61 +69,84 @@ def _read_text(path: Path) -> str:
         raise ConfigError("the file is not UTF-8 text; save it as UTF-8") from error
 
 
-def _convert(value: Any, annotation: Any, key: str, folder: Path) -> Any:
-    if annotation is Schedule:
-        texts = value if isinstance(value, list) else [value]
-        try:
-            return Schedule.parse(msgspec.convert(texts, list[str]))
-        except msgspec.ValidationError as error:
-            raise ConfigError(f"{key} must be text in quotes; {FORM}") from error
-        except ConfigError as error:
-            raise ConfigError(f"{key}: {error}") from error
-    kind, hints = inspect.type_info(annotation), dict[str, Any]()
-    if isinstance(kind, inspect.UnionType):
-        kind = kind.types[0]  # TOML cannot spell the None.
-    if isinstance(kind, inspect.Metadata):
-        hints = (kind.extra or {}) | (kind.extra_json_schema or {})
-        kind = kind.type
+def _convert(table: dict[str, Any], folder: Path) -> Config:
+    seen: dict[str, Any] = {}
+    table = _tidy(table, inspect.type_info(Config), "", folder, seen)
+    try:
+        return msgspec.convert(table, Config, strict=False, dec_hook=_read_schedule)
+    except msgspec.ValidationError as error:
+        raise ConfigError(_explain(str(error), seen)) from None
 
-    if isinstance(kind, inspect.StructType):
-        return _convert_table(value, kind.cls, key, folder)
+
+def _tidy(value: Any, kind: inspect.Type, key: str, folder: Path, seen: dict[str, Any]) -> Any:
+    """A value as msgspec wants it: spelt in one way, and with secrets and files looked up.
+
+    ``seen`` gathers each key's type and value as typed, for an error to quote.
+    """
+    seen[key] = (kind, value)
+    kind, hints = _unwrap(kind)
+    if isinstance(kind, inspect.StructType) and isinstance(value, dict):
+        fields = {field.name: field.type for field in kind.fields}
+        prefix, table = f"{key}." if key else "", {}
+        for spelling, each in value.items():
+            name = spelling.strip().lower().replace("-", "_")
+            if name not in fields:
+                raise ConfigError(f"unknown key {prefix + spelling!r}; {_suggest(name, [*fields])}")
+            if name in table:
+                raise ConfigError(f"{prefix}{name} is given twice; remove one")
+            table[name] = _tidy(each, fields[name], prefix + name, folder, seen)
+        return table
     if isinstance(kind, inspect.ListType):
         items = enumerate(value if isinstance(value, list) else [value], 1)
-        return [_convert(item, annotation.__args__[0], f"{key}[{n}]", folder) for n, item in items]
-    if isinstance(value, str) and isinstance(kind, inspect.LiteralType | inspect.BoolType):
-        value = value.strip().lower()
+        return [_tidy(each, kind.item_type, f"{key}[{n}]", folder, seen) for n, each in items]
+    if not isinstance(value, str):
+        return value
+    if isinstance(kind, inspect.LiteralType | inspect.BoolType):
+        return value.strip().lower()
     try:
-        value = msgspec.convert(value, annotation, strict=False)
         if "secret" in hints:
             return reveal(value, folder)
         return str(_locate(value, folder)) if "file" in hints else value
-    except msgspec.ValidationError as error:
-        given = "" if "secret" in hints or isinstance(value, dict | list) else f", not {value!r}"
-        wanted = hints.get("description") or _describe(kind)
-        raise ConfigError(f"{key} must be {wanted}{given}") from error
     except ConfigError as error:
         raise ConfigError(f"{key}: {error}") from error
 
 
-def _convert_table(table: Any, struct: Any, key: str, folder: Path) -> Any:
-    if not isinstance(table, dict):
+def _read_schedule(_: type, value: Any) -> Schedule:
+    texts = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, str) for each in texts):
+        raise ValueError(f"needs text in quotes; {FORM}")
+    try:
+        return Schedule.parse(texts)
+    except ConfigError as error:
+        raise ValueError(error) from None  # The kind of error to which msgspec adds the key.
+
+
+def _explain(error: str, seen: dict[str, Any]) -> str:
+    """Turn msgspec's "Expected `int` <= 5 - at `$.source[0].sensitivity`" into advice."""
+    complaint, _, path = error.removesuffix("`").rpartition(" - at `$.")
+    key = re.sub(r"\d+(?=\])", lambda index: str(int(index[0]) + 1), path)
+    (kind, hints), value = _unwrap(seen[key][0]), seen[key][1]
+    if isinstance(kind, inspect.CustomType):
+        return f"{key}: {complaint}"
+    if isinstance(kind, inspect.StructType) and isinstance(value, dict):
+        field = next(each for each in kind.fields if f"`{each.name}`" in complaint)
+        example = _describe(field.type) if isinstance(field.type, inspect.LiteralType) else '"..."'
+        return f"{key}.{field.name} is missing; add {field.name} = {example}"
+    if isinstance(kind, inspect.StructType):
         name = key.partition("[")[0]
         heading = f"[{name}]" if name == key else f"[[{name}]]"
-        raise ConfigError(f"{key} must be a table: write {heading} on a line, then its keys")
-    fields = {field.name: field for field in msgspec.structs.fields(struct)}
-    prefix = f"{key}." if key else ""
-    values = {}
-    for spelling, value in table.items():
-        name = spelling.strip().lower().replace("-", "_")
-        if name not in fields:
-            raise ConfigError(f"unknown key {prefix + spelling!r}; {_suggest(name, list(fields))}")
-        if name in values:
-            raise ConfigError(f"{prefix}{name} is given twice; remove one")
-        values[name] = _convert(value, fields[name].type, prefix + name, folder)
-    for name, field in fields.items():
-        if field.required and name not in values:
-            raise ConfigError(f'{prefix}{name} is missing; add {name} = "..."')
-    return struct(**values)
+        return f"{key} must be a table: write {heading} on a line, then its keys"
+    given = "" if "secret" in hints or isinstance(value, dict | list) else f", not {value!r}"
+    return f"{key} must be {hints.get('description') or _describe(kind)}{given}"
+
+
+def _unwrap(kind: inspect.Type) -> tuple[inspect.Type, dict[str, Any]]:
+    """The bare type, and what its annotation says of it."""
+    if isinstance(kind, inspect.UnionType):
+        kind = kind.types[0]  # TOML cannot spell the None.
+    if isinstance(kind, inspect.Metadata):
+        return kind.type, (kind.extra or {}) | (kind.extra_json_schema or {})
+    return kind, {}
 
 
 def _suggest(name: str, known: list[str]) -> str:
@@ -131,9 +154,14 @@ def _suggest(name: str, known: list[str]) -> str:
         return f"did you mean {close[0]}?"
     if name in Config.__struct_fields__:
         return "move it to the top of the file, above the first [table]"
+    headings = []
     for table in msgspec.structs.fields(Config):
-        if name in getattr(table.type, "__struct_fields__", ()):
-            return f"it belongs under [{table.name}]"
+        for struct in get_args(table.type)[:1] or [table.type]:
+            if name in getattr(struct, "__struct_fields__", ()):
+                many = get_origin(table.type) is list
+                headings.append(f"[[{table.name}]]" if many else f"[{table.name}]")
+    if headings:
+        return f"it belongs under {' or '.join(headings)}"
     return f"the keys here are {', '.join(known)}"
 
 

@@ -51,6 +51,11 @@ def test_a_file_as_people_type_it_reads_as_a_clean_one(read, typed):
         ("[server]\nport = 1\nPort = 2", "given twice"),
         ('[server]\ntls_cert = "none.pem"', "tls_cert: there is no file"),
         ('[server]\nview_token = "env:NOT_SET_AT_ALL"', "NOT_SET_AT_ALL is not set"),
+        ('quiet_hours = "Sat"', r"belongs under \[\[source\]\]"),
+        ('[[source]]\nquiet_hours = ["Sat", "9-5"]', r"source\[1\].quiet_hours: '9-5' may mean"),
+        ("[[source]]\nquiet_hours = 22:00:00", "quiet_hours: needs text in quotes"),
+        ('[[user]]\nname = "Ann"\ntoken = "t"', r"user\[1\].role is missing.*'operate' or 'view'"),
+        ('[server]\npublic_url = "ward.example"', 'public_url must be .*"https://'),
         ("version = 2", "version must be 1"),
         ("model = open", "not TOML.*line 1"),
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
@@ -60,6 +65,11 @@ def test_a_file_as_people_type_it_reads_as_a_clean_one(read, typed):
 def test_errors_name_the_key_and_the_fix(read, content, complaint):
     with pytest.raises(ConfigError, match=complaint):
         read(content)
+
+
+def test_one_room_or_span_of_hours_needs_no_brackets(read):
+    contact = '[[webhook]]\nurl = "u"\nrooms = {}\nhours = {}'
+    assert read(contact.format('"a"', '"Sat"')) == read(contact.format('["a"]', '["Saturday"]'))
 
 
 def test_an_error_does_not_repeat_a_secret(read):
@@ -92,6 +102,8 @@ def test_secrets_can_be_kept_elsewhere(read, tmp_path, monkeypatch, reference):
             "url",
             "server",
             "version",
+            "hours",
+            "rooms",
         ]
     ),
     st.sampled_from(["1e999", "-1", "[[1]]", "{a=1}", "1979-05-27", "true", '"file:\\u0000"', '""'])
