@@ -5,8 +5,10 @@ only the contours that the model reads.
 """
 
 import functools
+import os
 import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -28,10 +30,13 @@ from escalation_monitor.detection.frontends.smile import (
 from escalation_monitor.errors import AudioError, ModelError
 
 SETS = {"ComParE_2016": "compare/ComParE_2016_core", "IS13": "is09-13/IS13_ComParE_core"}
+FEATURES = 6373
 FRAME_RATE = 100
 LAG_FRAMES = 40
 """Pitch smoothing holds back a varying number of frames. Staying further behind is repeatable."""
 SHORTEST_S = 0.1
+USUAL_CLIP_S = 10
+DUMP_HEADER_BYTES = 8
 
 # Where each of openSMILE's levels lies among the 130 contours.
 LEVELS = {
@@ -85,6 +90,8 @@ class Compare:
         self._lld_config = include(f"{SETS[feature_set]}.lld.conf.inc")
         self._functionals_config = include(f"{SETS[feature_set]}.func.conf.inc")
         self._pools: dict[tuple[int, ...], Pool] = {}
+        self._clips: ClipEngine | None = None
+        self._clip_lock = threading.Lock()
 
     @functools.cached_property
     def names(self) -> list[str]:
@@ -94,16 +101,13 @@ class Compare:
     def extract(self, clip: Samples) -> Vector:
         if len(clip) < SHORTEST_S * RATE:
             raise AudioError(f"ComParE needs {SHORTEST_S} s of audio, not {len(clip) / RATE:.3f} s")
-        with tempfile.TemporaryDirectory() as folder:
-            # A file, because a sink with a callback spends 4 ms on looking up 6373 names.
-            path = Path(folder, "features")
-            dump = component("dump", "cDatadumpSink", {**_reader(FUNCTIONALS), "filename": path})
-            with closing(
-                self._clip_engine(len(clip), _sink(["functionalsF0"], 1) + dump)
-            ) as engine:
-                engine.write_audio(clip)
-                engine.finish()
-            return np.fromfile(path, np.float32)[2:]
+        with self._clip_lock:
+            # One that fails may hold half a clip, so it is not kept.
+            clips, self._clips = self._clips, None
+            if clips is None or clips.longest < len(clip):
+                clips = ClipEngine(self._clip_engine, max(len(clip), USUAL_CLIP_S * RATE))
+            vector, self._clips = clips.describe(clip), clips
+        return vector
 
     def stream(self, wanted: Wanted) -> "CompareStream":
         config = self._audio_config(4 * RATE) + _sink(list(LEVELS), 20)
@@ -123,6 +127,33 @@ class Compare:
 
     def _clip_engine(self, length: int, sinks: str) -> Engine:
         return Engine(self._audio_config(length + RATE) + self._functionals_config + sinks, {})
+
+
+class ClipEngine:
+    """Describes clip after clip. Building an engine for each would add a sixth to the work."""
+
+    def __init__(self, make: Callable[[int, str], Engine], longest: int) -> None:
+        self.longest = longest
+        self._folder = tempfile.TemporaryDirectory()
+        # A file, because a sink with a callback spends 4 ms on looking up 6373 names.
+        self._path = Path(self._folder.name, "features")
+        dump = {**_reader(FUNCTIONALS), "filename": self._path, "append": 1}
+        sinks = _sink(["functionalsF0"], 1) + component("dump", "cDatadumpSink", dump)
+        self._engine = make(longest, sinks)
+        weakref.finalize(self, _discard, self._engine, self._folder)
+
+    def describe(self, clip: Samples) -> Vector:
+        self._engine.write_audio(clip)
+        self._engine.finish()
+        self._engine.reset()  # Which also flushes the file.
+        vector = np.fromfile(self._path, np.float32, FEATURES, offset=DUMP_HEADER_BYTES)
+        os.truncate(self._path, DUMP_HEADER_BYTES)
+        return vector
+
+
+def _discard(engine: Engine, folder: tempfile.TemporaryDirectory[str]) -> None:
+    engine.close()
+    folder.cleanup()
 
 
 class Summary:

@@ -115,6 +115,11 @@ class Engine:
         self._api.external_audio_source_set_eoi("source")
         self._api.run()
 
+    def reset(self) -> None:
+        """After ``finish``: make ready for other audio. The sink is no longer read."""
+        with _setup_lock:
+            self._api.reset()
+
     def close(self) -> None:
         if self._thread is not None:
             # An abort that comes just as the engine goes to sleep is lost.
