@@ -7,7 +7,7 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 DEVICE_PACKAGES := python3-venv libportaudio2
-TEST_PACKAGES := chromium ffmpeg fonts-dejavu-core git libasound2-plugins libatomic1 mosquitto \
+TEST_PACKAGES := chromium ffmpeg firefox-esr fonts-dejavu-core git libasound2-plugins libatomic1 mosquitto \
 	openssl pulseaudio-utils strace systemd
 
 # Installs those of the packages that are missing, and never removes one to make room.

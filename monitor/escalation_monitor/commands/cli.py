@@ -6,17 +6,21 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
+from escalation_monitor.common.version import VERSION
 from escalation_monitor.errors import EscalationError
 
 COMMANDS = {
     "run": "listen, and serve the dashboard and the websocket",
+    "demo": "show a made-up ward, with no microphone",
     "analyze": "find the rows in recordings",
     "watch": "follow a running monitor in the terminal",
     "devices": "list microphones",
-    "check": "show a level meter and say whether the signal is usable",
+    "check": "say whether a room's microphone hears what detection needs",
     "calibrate": "fit a room's thresholds to its ordinary sound",
     "marks": "teach a room from alerts marked real or false, or undo that",
     "history": "export stored alerts as CSV",
+    "backup": "save the history, settings and fittings in one file",
+    "restore": "put a backup back",
     "config": "check a configuration file",
     "hub": "serve one dashboard for every device on an MQTT broker",
 }
@@ -28,6 +32,7 @@ def dispatch(
     """Run the command that ``arguments`` name, importing no other, and give its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog=program)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     try:
         for name, summary in commands.items():

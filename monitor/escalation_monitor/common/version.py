@@ -1,0 +1,3 @@
+"""The release, written here alone: the build reads it too."""
+
+VERSION = "0.2.0"
