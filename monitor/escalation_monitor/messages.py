@@ -26,7 +26,9 @@ LEVELS: tuple[Level, ...] = ("low", "medium", "high")
 AlertEvent = Literal["start", "update", "end"]
 NoticeEvent = Literal["reminder", "escalation", "acknowledged", "deaf", "recovered"]
 DeliveryState = Literal["pending", "delivered", "retrying", "failed"]
-FittingAction = Literal["show", "apply", "undo", "clear", "calibrate", "cancel", "reset", "adopt", "keep"]
+FittingAction = Literal[
+    "show", "apply", "undo", "clear", "calibrate", "cancel", "reset", "adopt", "keep"
+]
 MarkValue = Literal["real", "false"] | None
 State = Literal[
     "starting",
@@ -110,8 +112,6 @@ class Status(Tagged, frozen=True, kw_only=True, omit_defaults=True):
     threshold: float | UnsetType | None = UNSET
     quiet: bool | UnsetType = UNSET
     quiet_until: Time | UnsetType | None = UNSET
-    calibrating_until: Time | UnsetType | None = UNSET
-    refit: Reason | UnsetType = UNSET
     model: Text | UnsetType = UNSET
     version: Text | UnsetType = UNSET
     commands: bool | UnsetType = UNSET
@@ -158,8 +158,7 @@ class Incident(Live, frozen=True, kw_only=True):
     acknowledged: Time | None = None
     acknowledged_by: Person = ""
     note: NoteText = ""
-    mark: FittingAction = Literal["show", "apply", "undo", "clear", "calibrate", "cancel", "reset", "adopt", "keep"]
-MarkValue = None
+    mark: MarkValue = None
     edits: Count = 0
     reminders: Count = 0
     deliveries: dict[str, Delivery] = {}
@@ -353,7 +352,18 @@ News = Alert | Notice
 """What outputs deliver."""
 Numbered = Alert | Notice | Incident
 """What has a ``seq``, and is replayed to a client that missed it."""
-Message = (CoreMessage | Incident | Notice | Heartbeat | Hello | Forgotten | Erased | Locked | Result | Trial)
+Message = (
+    CoreMessage
+    | Incident
+    | Notice
+    | Heartbeat
+    | Hello
+    | Forgotten
+    | Erased
+    | Locked
+    | Result
+    | Trial
+)
 
 
 # What clients send.
@@ -363,7 +373,9 @@ class Referenced(Struct, frozen=True, kw_only=True):
     ref: Ref = None
 
 
-class Command(Referenced, frozen=True, tag=str.lower, forbid_unknown_fields=True, omit_defaults=True):
+class Command(
+    Referenced, frozen=True, tag=str.lower, forbid_unknown_fields=True, omit_defaults=True
+):
     pass
 
 
