@@ -6,9 +6,8 @@ import numpy as np
 import soundfile
 
 from escalation_monitor.detection.audio import RATE
+from escalation_monitor.messages import LEVELS
 from escalation_tools.cli import main
-
-LEVELS = ("low", "medium", "high")
 
 
 def buzz(heat, seconds=0.3, seed=0):

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from escalation_monitor.errors import DataError
-from escalation_tools.corpora import LEVELS, Clip
+from escalation_monitor.messages import LEVELS
+from escalation_tools.corpora import Clip
 from escalation_tools.corpora.splits import check_partitions, split, subset
 
 

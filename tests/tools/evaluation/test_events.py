@@ -1,4 +1,7 @@
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from escalation_monitor.detection.manifest import FusionSettings
 from escalation_tools.evaluation.events import Tally, Trace, tally
@@ -16,9 +19,28 @@ def test_a_catch_a_repeat_a_late_alert_and_a_false_one():
     assert total.ordinary_s == 200 - 51
 
 
-def test_an_alert_from_before_the_row_is_false_and_catches_nothing():
+def test_an_alert_that_is_already_open_catches_the_row_and_is_not_false():
     total = count(set(range(5, 30)), [(10, 30)])
-    assert (total.caught, total.false_alerts) == (0, 1)
+    assert (total.delays, total.early, total.false_alerts) == ([0], 1, 0)
+
+
+def test_an_alert_open_for_long_before_the_row_was_false_but_the_row_is_not_missed():
+    total = count(set(range(5, 130)), [(100, 130)])
+    assert (total.caught, total.early, total.false_alerts, total.false_s) == (1, 1, 1, 95)
+
+
+def test_an_alert_that_only_lingers_into_a_row_does_not_catch_it():
+    total = count({8, 9}, [(10, 30)])
+    assert (total.caught, total.early, total.false_alerts) == (0, 0, 1)
+
+
+@given(st.integers(0, 10**6))
+def test_a_lower_threshold_never_catches_fewer(seed):
+    random = np.random.default_rng(seed)
+    scores = np.convolve(random.normal(0, 1.5, 400), np.ones(9), "same").tolist()
+    trace = Trace(scores, [(start + 0.5, start + 12) for start in range(20, 380, 45)])
+    caught = [tally([trace], FusionSettings(), threshold).caught for threshold in range(9, -9, -1)]
+    assert caught == sorted(caught)
 
 
 def test_one_alert_may_span_two_close_rows():

@@ -11,7 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from support.standins import LEVELS, findings, tools, write_lines
+from escalation_monitor.messages import LEVELS
+from support.standins import findings, tools, write_lines
 
 PARTITIONS = np.array(["train"] * 40 + ["devel"] * 25 + ["test"] * 25)
 

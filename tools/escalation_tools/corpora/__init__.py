@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
+from escalation_monitor.messages import LEVELS
 from escalation_tools.corpora import acted, challenges, own
-from escalation_tools.corpora.clips import LEVELS, Clip
+from escalation_tools.corpora.clips import Clip
 from escalation_tools.corpora.files import audio_files
 
 __all__ = ["KINDS", "LEVELS", "Clip", "read_corpus", "unused_audio"]

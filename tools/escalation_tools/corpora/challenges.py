@@ -4,7 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
-from escalation_tools.corpora.clips import LEVELS, PARTITIONS, Clip
+from escalation_monitor.messages import LEVELS
+from escalation_tools.corpora.clips import PARTITIONS, Clip
 from escalation_tools.corpora.files import audio_by_stem, find_file, need_file
 from escalation_tools.sheets import read_sheet
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-LEVELS = ("low", "medium", "high")
+from escalation_monitor.messages import LEVELS
+
 PARTITIONS = ("train", "devel", "test")
 MEDIUM_FROM, HIGH_FROM = 0.0, 5.0
 

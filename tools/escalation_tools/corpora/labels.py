@@ -7,7 +7,8 @@ from dataclasses import replace
 import msgspec
 
 from escalation_monitor.errors import DataError
-from escalation_tools.corpora.clips import LEVELS, Clip
+from escalation_monitor.messages import LEVELS
+from escalation_tools.corpora.clips import Clip
 from escalation_tools.sheets import parse_number
 from escalation_tools.sheets.reader import column_name
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
-from escalation_tools.corpora.clips import LEVELS, PARTITIONS, Clip, level_of
+from escalation_monitor.messages import LEVELS
+from escalation_tools.corpora.clips import PARTITIONS, Clip, level_of
 from escalation_tools.corpora.files import Locator
 from escalation_tools.sheets import Row, read_sheet, write_sheet
 

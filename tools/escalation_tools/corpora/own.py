@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
-from escalation_tools.corpora.clips import LEVELS, Clip
+from escalation_monitor.messages import LEVELS
+from escalation_tools.corpora.clips import Clip
 from escalation_tools.corpora.files import audio_files, fold
 from escalation_tools.corpora.manifest import PARTITION_WORDS, read_manifest
 from escalation_tools.sheets.reader import WORKBOOKS

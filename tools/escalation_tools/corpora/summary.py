@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from escalation_tools.corpora.clips import LEVELS, PARTITIONS, Clip
+from escalation_monitor.messages import LEVELS
+from escalation_tools.corpora.clips import PARTITIONS, Clip
 
 
 def count(clips: Sequence[Clip]) -> list[dict[str, Any]]:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from escalation_tools.corpora.clips import LEVELS, Clip
+from escalation_monitor.messages import LEVELS
+from escalation_tools.corpora.clips import Clip
 from escalation_tools.features.table import Features
 
 # ComParE computes the functionals of F0 over voiced frames alone, as the paper asks.

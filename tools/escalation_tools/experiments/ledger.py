@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from escalation_tools.corpora.clips import LEVELS, Clip
+from escalation_monitor.messages import LEVELS
+from escalation_tools.corpora.clips import Clip
 from escalation_tools.experiments import metrics
 from escalation_tools.experiments.metrics import Array
 from escalation_tools.experiments.recipe import Recipe

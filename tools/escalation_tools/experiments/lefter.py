@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from escalation_tools.corpora.clips import LEVELS, Clip
+from escalation_monitor.messages import LEVELS
+from escalation_tools.corpora.clips import Clip
 from escalation_tools.experiments.ledger import Ledger, labelled, truths
 from escalation_tools.experiments.linear import TrainingSet
 from escalation_tools.experiments.methods import fit

@@ -13,8 +13,9 @@ from matplotlib.patches import Patch
 from escalation_monitor.detection.audio import RATE
 from escalation_monitor.detection.frontends.deepspectrum import BANDS, mel_spectrogram
 from escalation_monitor.errors import AudioError
+from escalation_monitor.messages import LEVELS
 from escalation_tools.corpora.audio import read_clip
-from escalation_tools.corpora.clips import LEVELS, Clip
+from escalation_tools.corpora.clips import Clip
 from escalation_tools.experiments.acoustics import Voice, typical
 from escalation_tools.experiments.ledger import Ledger
 from escalation_tools.experiments.results import Result
