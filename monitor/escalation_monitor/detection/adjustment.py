@@ -35,8 +35,8 @@ class AppliedMark(Struct):
     step: int
     """Which apply added it, counting from 1."""
     points: bytes = msgspec.field(name="places")
-    reach: Annotated[float, Meta(gt=0, le=1)] = 1.0
-    """Distances to its points are divided by this."""
+    reach: Annotated[float, Meta(gt=0)] | None = None
+    """The distance beyond which its points fade, however far away the model's own lie."""
     withdrawn: int = 0
     """Which apply took it away again, if any. It is kept so that that apply can be undone."""
 
@@ -52,6 +52,7 @@ class Fitting(Struct, kw_only=True):
 
     format: int = FORMAT
     room: str = ""
+    earlier_names: list[str] = []
     model: str
     """The fingerprint of the model that it was made with."""
     space: str = ""
@@ -96,19 +97,21 @@ class Adjustment:
             counts = [len(each) for each in points]
             self.points = np.concatenate(points, dtype=np.float32)
             self.real = np.repeat([mark.real for mark in marks], counts)
-            self._reaches = np.repeat([mark.reach for mark in marks], counts)
+            self._reaches = np.repeat([mark.reach or np.inf for mark in marks], counts)
 
     def adjust(self, sums: Matrix, points: Matrix) -> Matrix:
         """Pull each window's sums towards the marks that lie near its point.
 
-        Every point, the model's or the room's, gets Shepard's weight (distance / reach) ** -POWER.
+        Every point, the model's or the room's, gets Shepard's weight, distance ** -POWER. Distances
+        to a mark are first stretched, so that at its reach the model's nearest point is as near.
         With f and r the shares of all weight that false and real marks hold, a sum s becomes
         s + f * min(0, FALSE_SCORE - s) + r * max(0, REAL_SCORE - s).
         """
         if not self._table or not len(self.points):
             return sums
-        to_marks = distances(points, self.points) / self._reaches
-        gaps = np.hstack([distances(points, self._table.points), to_marks])
+        to_model = distances(points, self._table.points)
+        stretch = np.maximum(1, to_model.min(axis=1, keepdims=True) / self._reaches)
+        gaps = np.hstack([to_model, distances(points, self.points) * stretch])
         kinds = np.zeros((gaps.shape[1], 2))
         kinds[-len(self.points) :] = np.column_stack([~self.real, self.real])
         false, real = np.hsplit(interpolate(gaps, kinds, power=POWER), 2)

@@ -1,87 +1,107 @@
-"""Changes a site's fitting, unless that would leave the room deaf."""
+"""Moves a room's thresholds to suit its ordinary sound, unless that would leave it deaf."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
+from escalation_monitor.detection.adjustment import Fitting
 from escalation_monitor.detection.alarm import replay
-from escalation_monitor.detection.fusion import Fusion
 from escalation_monitor.detection.heads.idw import Matrix
-from escalation_monitor.detection.manifest import CALM_SCORE, TOP_SCORE, FusionSettings
-from escalation_monitor.detection.model import Model
-from escalation_monitor.detection.site import Fitting, Site
+from escalation_monitor.detection.manifest import CALM_SCORE, FusionSettings
 from escalation_monitor.errors import ConfigError, DataError
+from escalation_monitor.fitting.reference import Reference
 
 LEAST_KEPT = 0.6
 """The share of its reference catches that a model must keep."""
-SHORTEST_S = 120
+SHORTEST_S, LONGEST_S = 120, 7 * 86_400
+DEFAULT_PER_DAY, MOST_PER_DAY = 4, 500
 BLOCK_S = 20
-CALM_LEAD_S = 30
 COUNTABLE_ALERTS = 3
+MOST_MARGIN = 1.5
+"""How far above the highest score heard an extrapolation is believed: one step of sensitivity."""
+STEP = 0.1
 
 Scores = Sequence[float | None]
 
 
-def threshold_for(
-    recordings: Sequence[Scores], settings: FusionSettings, *, per_day: float, usual: float
-) -> float:
-    """The threshold at which ordinary sound like ``recordings`` raises ``per_day`` alerts.
+def verify(seconds: float, per_day: float) -> None:
 
-    It goes below ``usual`` only if there is enough sound to count alerts at that rate.
+    if not 0 < per_day <= MOST_PER_DAY:
+        limits = f"above 0 and at most {MOST_PER_DAY}"
+        raise ConfigError(f"false alerts per day must be {limits}, not {per_day:g}")
+    if not SHORTEST_S <= seconds <= LONGEST_S:
+        limits = f"from {SHORTEST_S // 60} to {LONGEST_S // 60} minutes"
+        raise ConfigError(f"a calibration takes {limits}, not {seconds / 60:g}")
+
+
+def calibrate(
+    reference: Reference, fitting: Fitting, recordings: Sequence[Scores], *, per_day: float
+) -> tuple[Fitting, str]:
+    """``fitting`` with the shift that suits ``recordings``, and a sentence on what that does."""
+    settings, usual = reference.model.manifest.fusion, reference.threshold
+    needed, threshold = thresholds_for(recordings, settings, per_day=per_day, usual=usual)
+    # What the sample itself needs may be refused. A margin beyond that is only a guess, and yields.
+    highest = highest_threshold(reference, fitting)
+    threshold = max(needed, min(threshold, highest))
+    calibrated = replace(fitting, shift=round(threshold - usual, 2))
+    before, after = (_alerts(recordings, settings, level) for level in (usual, threshold))
+    heard = (
+        f"in {sum(map(len, recordings)) / 60:.0f} minutes, {before} alerts at the model's "
+        f"threshold of {usual:+.1f}, and {after} at {threshold:+.1f}"
+    )
+    if threshold > max(highest, usual):
+        raise ConfigError(
+            f"{heard}; refused, and nothing changed: it would deafen the room "
+            f"({reference.describe(calibrated)}); leave out any real row, or allow more false "
+            "alerts a day"
+        )
+    return calibrated, f"{heard}; saved; {reference.describe(calibrated)}"
+
+
+def highest_threshold(reference: Reference, fitting: Fitting) -> float:
+    """Above this, the room would keep under ``LEAST_KEPT`` of what the model catches."""
+    kept = int(np.ceil(LEAST_KEPT * reference.caught_unmarked().sum()))
+    peaks = np.sort(reference.peaks(fitting))
+    return float(np.floor(peaks[-kept] * 100) / 100) if kept else reference.threshold
+
+
+def thresholds_for(
+    recordings: Sequence[Scores], settings: FusionSettings, *, per_day: float, usual: float
+) -> tuple[float, float]:
+    """The threshold for ``per_day`` alerts in ``recordings``, and that for more sound like them.
+
+    They go below ``usual`` only if there is enough sound to count alerts at that rate.
     """
     heard = np.array([score for scores in recordings for score in scores if score is not None])
     if len(heard) < SHORTEST_S:
         raise DataError(f"calibration needs {SHORTEST_S} s of signal, and got {len(heard)} s")
-    allowed = per_day * len(heard) / 86_400
+    allowed, top = per_day * len(heard) / 86_400, float(heard.max())
     countable = allowed >= COUNTABLE_ALERTS
-    lowest = min(usual, *settings.thresholds) if countable else max(usual, _tail(heard, allowed))
-    threshold = max(lowest, float(heard.max()) + 0.1)
-    while threshold - 0.1 >= lowest:
-        if sum(len(replay(scores, settings, threshold - 0.1)) for scores in recordings) > allowed:
+    lowest = min(usual, *settings.thresholds) if countable else usual
+    needed = max(lowest, round(top + STEP, 2))
+    while needed > lowest:
+        lower = max(lowest, round(needed - STEP, 2))
+        if _alerts(recordings, settings, lower) > allowed:
             break
-        threshold -= 0.1
-    return round(threshold, 2)
+        needed = lower
+    if countable:
+        return needed, needed
+    return needed, max(needed, round(min(_tail(heard, allowed), top + MOST_MARGIN), 2))
+
+
+def _alerts(recordings: Sequence[Scores], settings: FusionSettings, threshold: float) -> int:
+    return sum(len(replay(scores, settings, threshold)) for scores in recordings)
 
 
 def _tail(scores: Matrix, allowed: float) -> float:
-    """Where a bell-shaped tail through the highest peaks would be passed ``allowed`` times."""
+    """The score that sound like this would pass ``allowed`` times, by peaks over a threshold.
+
+    In a bell-shaped tail, the square h of a peak's height above calm falls off exponentially.
+    So if the k highest blocks exceed the next, u, by m on average, then k * exp(-(h - u) / m)
+    blocks pass h, and h = u + m * ln(k / allowed).
+    """
     peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), BLOCK_S))
     heights = np.sort((peaks - CALM_SCORE) ** 2)[-max(5, len(peaks) // 10) - 1 :]
     excess = heights[1:] - heights[0]
     return float(np.sqrt(heights[0] + excess.mean() * np.log(len(excess) / allowed))) + CALM_SCORE
-
-
-def check_hearing(model: Model, fitting: Fitting, sensitivity: int) -> str:
-    """Say what ``fitting`` costs on the model's reference rows, or refuse it."""
-    path = model.folder / "reference.npz"
-    if not path.exists():
-        raise ConfigError(
-            f"model {model.name} has no reference rows to judge a change by; "
-            "use a model made by `escalation-tools build`"
-        )
-    with np.load(path) as file:
-        sums, places = file["sums"].astype(np.float32), file["places"].astype(np.float32)
-    settings, site = model.manifest.fusion, Site(fitting, model)
-    threshold = settings.thresholds[sensitivity - 1]
-    before = _catches(sums, settings, threshold)
-    spoken = np.isfinite(sums[..., 0])
-    if len(false := site.points[~site.real]):
-        # The rows were heard in other rooms, far from this one's points. Bring them here.
-        places += false.mean(axis=0) - places[spoken].mean(axis=0)
-    sums[spoken] = site.adjust(sums[spoken], places[spoken])
-    after = _catches(sums, settings, threshold + site.shift)
-    outcome = f"{after} of {len(sums)} reference rows are caught, against {before} as shipped"
-    if after < LEAST_KEPT * before:
-        raise ConfigError(f"refused, and nothing changed: it would deafen the room ({outcome})")
-    return outcome
-
-
-def _catches(rows: Matrix, settings: FusionSettings, threshold: float) -> int:
-    def peak(row: list[list[float]]) -> float:
-        fusion = Fusion(settings)
-        # After calm talk, since at start-up the monitor holds out for clearer anger.
-        for _ in range(CALM_LEAD_S):
-            fusion.step([settings.heat.usual, (settings.harshness or settings.heat).usual])
-        return max(fusion.step(None if np.isnan(sums[0]) else sums) for sums in row)
-
-    return sum(min(peak(row), TOP_SCORE) >= threshold for row in rows.tolist())

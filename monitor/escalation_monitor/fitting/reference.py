@@ -1,11 +1,13 @@
 """The model's held-out rows, by which every change to a room's fitting is judged."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
 from escalation_monitor.detection.adjustment import Adjustment, Fitting
 from escalation_monitor.detection.fusion import Fusion
-from escalation_monitor.detection.heads.idw import Matrix
+from escalation_monitor.detection.heads.idw import Matrix, distances
 from escalation_monitor.detection.manifest import TOP_SCORE, FusionSettings
 from escalation_monitor.detection.model import Model
 from escalation_monitor.errors import ConfigError
@@ -25,7 +27,15 @@ class Reference:
             self._sums, self._points = (file[key].astype(np.float32) for key in ("sums", "places"))
         self.model = model
         self.threshold = model.manifest.fusion.thresholds[sensitivity - 1]
-        self._unmarked = self.peaks(Fitting(model=model.fingerprint))
+        self.unmarked_peaks = self.peaks(Fitting(model=model.fingerprint))
+
+    @cached_property
+    def spacing(self) -> float:
+        """How far a row's window usually lies from the nearest of the model's points."""
+        table = self.model.views[0].idw
+        assert table, "only a model with points gives evidence"
+        gaps = distances(self._points[np.isfinite(self._sums[..., 0])], table.points)
+        return max(float(np.median(gaps.min(axis=1))), 1e-6)
 
     def peaks(self, fitting: Fitting) -> Matrix:
         """Each row's highest score, as if heard in a room with the marks of ``fitting``."""
@@ -42,7 +52,7 @@ class Reference:
         return self.peaks(fitting) >= self.threshold + fitting.shift
 
     def caught_unmarked(self, shift: float = 0.0) -> NDArray[np.bool_]:
-        return self._unmarked >= self.threshold + shift
+        return self.unmarked_peaks >= self.threshold + shift
 
     def describe(self, fitting: Fitting) -> str:
         caught, shipped = self.caught(fitting), self.caught_unmarked()

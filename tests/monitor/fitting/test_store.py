@@ -1,66 +1,79 @@
 import time
+from pathlib import Path
+from shutil import copytree
 
-import msgspec
-import numpy as np
 import pytest
 
-from escalation_monitor.detection.detector import Detector
-from escalation_monitor.detection.site import Evidence, Fitting, Lesson, Site
+from escalation_monitor.detection.model import load_model
 from escalation_monitor.errors import ModelError
-from escalation_monitor.fitting.store import load_site, site_path, write_fitting
+from escalation_monitor.fitting.room import RoomFitter
+from escalation_monitor.fitting.store import erase_marks, fitting_path, read_fittings
+from support.fittings import KETTLE, hear, marked
 from support.voices import shriek, warble
 
-KETTLE = warble(6, 2050)
+FORMAT_1 = Path(__file__).with_name("format1")
+WRITTEN_AT = 1_799_070_300
 
 
-def alerts(model, audio, site=None):
-    with Detector(model, source="room", site=site) as detector:
-        messages = detector.push(audio)
-        return [
-            m for m in messages if m.type == "alert" and m.event == "start"
-        ], detector.evidence()
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    """The path of a fitting that the first release has just written."""
+    monkeypatch.setattr(time, "time", lambda: WRITTEN_AT)
+    copytree(FORMAT_1 / "sites", tmp_path / "sites")
+    return fitting_path(tmp_path, "stdin")
 
 
-def taught(model, *, real=False, days_ago=0):
-    places = msgspec.msgpack.decode(alerts(model, KETTLE)[1], type=Evidence).places
-    lesson = Lesson("1", real, time.time() - days_ago * 86_400, 1, places)
-    return Fitting(model=model.fingerprint, lessons=[lesson])
+def test_a_model_and_fitting_of_format_1_go_on_working_unchanged(released, tmp_path):
+    model, before = load_model(FORMAT_1 / "model"), released.read_bytes()
+    fitter = RoomFitter(tmp_path, "stdin", model)
+    sounds = (KETTLE, warble(2, 1500), shriek(6))
+    assert [hear(model, sound)[0] for sound in sounds] == [True, True, True]
+    assert [hear(model, sound, fitter.current())[0] for sound in sounds] == [False, False, True]
+    assert (fitter.problem, released.read_bytes()) == ("", before)
 
 
-def test_a_false_alarm_stops_and_other_alerts_go_on(tone):
-    site = Site(taught(tone), tone)
-    assert alerts(tone, KETTLE)[0]
-    assert not alerts(tone, KETTLE, site)[0]
-    assert alerts(tone, shriek(6), site)[0]
+def test_a_fitting_of_format_1_outlives_a_change_of_model(released, model, tmp_path):
+    before, fitter = released.read_bytes(), RoomFitter(tmp_path, "stdin", model)
+    model.manifest.front_ends["compare"]["other"] = 1
+    state = fitter.perform("show", sensitivity=3)
+    assert (state.shift, state.applied_false) == (3.29, 0)
+    assert "needs fitting again" in state.problem
+    assert "marks (1) set aside" in state.problem
+    assert not fitter.perform("reset", sensitivity=3).problem
+    assert released.read_bytes() == before
 
 
-def test_a_real_mark_raises_the_score_nearby(tone):
-    site = Site(taught(tone, real=True), tone)
-    assert site.adjust(np.array([[-3.0, -3.0]]), site.points[:1]).tolist() == [[3, 3]]
+def test_a_renamed_fitting_of_format_1_is_found_by_its_old_name(released, tmp_path):
+    fitter = RoomFitter(tmp_path, "Lounge", load_model(FORMAT_1 / "model"))
+    assert fitter.perform("show", sensitivity=3).orphans == [released.stem]
+    assert fitter.perform("adopt", orphan="stdin", sensitivity=3).applied_false == 1
 
 
-def test_a_shift_moves_the_threshold(tone):
-    assert not alerts(tone, KETTLE, Site(Fitting(model="", shift=10.5), tone))[0]
+@pytest.mark.parametrize("room", ["stdin", "another"])
+def test_expired_points_leave_the_disk_even_if_their_room_is_gone(
+    released, model, tmp_path, monkeypatch, room
+):
+    monkeypatch.setattr(time, "time", lambda: WRITTEN_AT + 31 * 86_400)
+    RoomFitter(tmp_path, room, model).current()
+    assert b"places" not in released.read_bytes()
+    assert read_fittings(tmp_path, "stdin")[0].shift == 3.29
 
 
-def test_expired_points_leave_the_disk(tone, tmp_path):
-    write_fitting(site_path(tmp_path, "room"), taught(tone, days_ago=31))
-    assert load_site(tmp_path, "room", tone) is None
-    assert b"places" not in site_path(tmp_path, "room").read_bytes()
-
-
-def test_a_fitting_is_for_one_model(tone, tmp_path):
-    write_fitting(site_path(tmp_path, "room"), Fitting(model="another", shift=3))
-    assert load_site(tmp_path, "room", tone) is None
+@pytest.mark.parametrize(("ids", "left"), [(["1"], ["2"]), (None, [])])
+def test_erased_alerts_take_their_points_with_them(model, kettle, tmp_path, ids, left):
+    marks = [marked(kettle, "1"), marked(kettle, "2")]
+    RoomFitter(tmp_path, "room", model).perform("apply", marks=marks, sensitivity=3)
+    RoomFitter(tmp_path, "new", model).perform("adopt", orphan="room", sensitivity=3)
+    erase_marks(tmp_path, "room", ids)
+    assert [mark.alert for mark in read_fittings(tmp_path, "new")[0].marks] == left
 
 
 def test_a_name_is_never_a_path(tmp_path):
-    assert site_path(tmp_path, "../../x").parent == tmp_path / "sites"
+    assert fitting_path(tmp_path, "../../x").parent == tmp_path / "sites"
 
 
-@pytest.mark.parametrize(("text", "cause"), [("{", "damaged"), ('{"format": 2}', "later release")])
-def test_an_unreadable_fitting_says_why(tone, tmp_path, text, cause):
-    (tmp_path / "sites").mkdir()
-    site_path(tmp_path, "room").write_text(text)
+@pytest.mark.parametrize(("text", "cause"), [("{", "damaged"), ('{"format": 3}', "later release")])
+def test_an_unreadable_fitting_says_why(released, tmp_path, text, cause):
+    released.write_text(text)
     with pytest.raises(ModelError, match=cause):
-        load_site(tmp_path, "room", tone)
+        read_fittings(tmp_path, "stdin")

@@ -1,16 +1,14 @@
 """`calibrate` and `marks`, as an operator uses them."""
 
-import shutil
-
 import numpy as np
 import pytest
 import soundfile
 
 from escalation_monitor.commands.cli import main
 from escalation_monitor.detection.audio import RATE
-from escalation_monitor.detection.model import load_model
-from escalation_monitor.fitting.store import load_site
+from escalation_monitor.fitting.store import read_fittings
 from support.daemon import Daemon
+from support.fittings import with_reference
 from support.voices import hiss, hum, shriek, warble
 
 KETTLE = np.concatenate([warble(5, 2050), hum(7)])
@@ -18,11 +16,7 @@ KETTLE = np.concatenate([warble(5, 2050), hum(7)])
 
 @pytest.fixture
 def model(tone_folder, tmp_path):
-    """The tone model, with reference rows spread widely."""
-    folder = shutil.copytree(tone_folder, tmp_path / "model")
-    places = np.linspace(-2, 2, 20)[:, None, None] + np.zeros((20, 6, 2))
-    np.savez(folder / "reference.npz", sums=np.full((20, 6, 2), 8.0), places=places)
-    return folder
+    return with_reference(tone_folder, tmp_path / "model").folder
 
 
 @pytest.fixture
@@ -35,9 +29,8 @@ def command(model, tmp_path, capsys):
     return run
 
 
-def shift(tmp_path, model):
-    site = load_site(tmp_path / "state", "stdin", load_model(model))
-    return site.shift if site else 0
+def shift(tmp_path):
+    return sum(fitting.shift for fitting in read_fittings(tmp_path / "state", "stdin"))
 
 
 def test_calibrate_raises_the_threshold_and_reset_returns_it(command, model, tmp_path):
@@ -46,16 +39,16 @@ def test_calibrate_raises_the_threshold_and_reset_returns_it(command, model, tmp
     before = {path: path.read_bytes() for path in model.iterdir()}
     status, output = command("calibrate", tmp_path / "day.wav", "--false-alerts-per-day", 200)
     assert (status, "and 0 at" in output) == (0, True), output
-    assert shift(tmp_path, model) > 0
+    assert shift(tmp_path) > 0
     assert before == {path: path.read_bytes() for path in model.iterdir()}
     command("calibrate", "--reset")
-    assert shift(tmp_path, model) == 0
+    assert shift(tmp_path) == 0
 
 
 def test_calibrating_on_a_row_is_refused(command, model, tmp_path):
     soundfile.write(tmp_path / "row.wav", np.concatenate([shriek(10), hiss(120)]), RATE)
     status, output = command("calibrate", tmp_path / "row.wav")
-    assert (status, "deafen" in output, shift(tmp_path, model)) == (1, True, 0)
+    assert (status, "deafen" in output, shift(tmp_path)) == (1, True, 0)
 
 
 def test_a_mark_takes_effect_when_applied_and_can_be_undone(command, model, tmp_path):
