@@ -25,6 +25,7 @@ class Reference:
             )
         with np.load(path) as file:
             self._sums, self._points = (file[key].astype(np.float32) for key in ("sums", "places"))
+        self._spoken = np.isfinite(self._sums[..., 0])
         self.model = model
         self.threshold = model.manifest.fusion.thresholds[sensitivity - 1]
         self.unmarked_peaks = self.peaks(Fitting(model=model.fingerprint))
@@ -34,19 +35,22 @@ class Reference:
         """How far a row's window usually lies from the nearest of the model's points."""
         table = self.model.views[0].idw
         assert table, "only a model with points gives evidence"
-        gaps = distances(self._points[np.isfinite(self._sums[..., 0])], table.points)
-        return max(float(np.median(gaps.min(axis=1))), 1e-6)
+        rows = (row[spoken] for row, spoken in zip(self._points, self._spoken, strict=True))
+        nearest = np.concatenate([distances(row, table.points).min(axis=1) for row in rows])
+        return max(float(np.median(nearest)), 1e-6)
 
     def peaks(self, fitting: Fitting) -> Matrix:
         """Each row's highest score, as if heard in a room with the marks of ``fitting``."""
-        adjustment, sums = Adjustment(fitting, self.model), self._sums.copy()
-        spoken = np.isfinite(sums[..., 0])
-        points = self._points[spoken]
+        adjustment, offset = Adjustment(fitting, self.model), np.float32(0)
         if len(false := adjustment.points[~adjustment.real]):
             # The rows were heard in other rooms, far from this one's points. Centre them here.
-            points += false.mean(axis=0) - points.mean(axis=0)
-        sums[spoken] = adjustment.adjust(sums[spoken], points)
-        return np.array([_peak(row, self.model.manifest.fusion) for row in sums])
+            offset = false.mean(axis=0) - self._points[self._spoken].mean(axis=0)
+        peaks = []
+        # Row by row, since all the distances at once could take hundreds of megabytes.
+        for sums, points, spoken in zip(self._sums.copy(), self._points, self._spoken, strict=True):
+            sums[spoken] = adjustment.adjust(sums[spoken], points[spoken] + offset)
+            peaks.append(_peak(sums, self.model.manifest.fusion))
+        return np.array(peaks)
 
     def caught(self, fitting: Fitting) -> NDArray[np.bool_]:
         return self.peaks(fitting) >= self.threshold + fitting.shift
