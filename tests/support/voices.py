@@ -6,17 +6,17 @@ import numpy as np
 from sklearn.svm import LinearSVC
 
 from escalation_monitor.detection.audio import RATE
+from escalation_monitor.detection.description import (
+    Description,
+    FusionSettings,
+    IdwSettings,
+    SvmSettings,
+    TrackSettings,
+    ViewSettings,
+)
 from escalation_monitor.detection.frontends import load_frontend
 from escalation_monitor.detection.heads.idw import Idw
 from escalation_monitor.detection.heads.scaling import Scaling
-from escalation_monitor.detection.manifest import (
-    Channel,
-    FusionSettings,
-    IdwSettings,
-    Manifest,
-    SvmSettings,
-    ViewSettings,
-)
 from escalation_monitor.sources.decoding import read_file
 from escalation_tools.training.saving import FittedView, save_model
 
@@ -60,15 +60,15 @@ def tone_model(folder):
         idw=idw.settings,
         svm=SvmSettings(levels=["low", "medium", "high"], weight=1),
     )
-    manifest = Manifest(
+    description = Description(
         name="tone",
         terms="For tests.",
         front_ends={"compare": settings},
         views=[view],
-        fusion=FusionSettings(heat=Channel(smoothing_s=1.5), calm_s=3),
+        fusion=FusionSettings(heat=TrackSettings(smoothing_s=1.5), calm_s=3),
     )
     fitted = FittedView(view, scaling, features, idw, LinearSVC().fit(scaled, levels))
-    save_model(Path(folder), manifest, [fitted], card="# Tone\n")
+    save_model(Path(folder), description, [fitted], card="# Tone\n")
     return Path(folder)
 
 

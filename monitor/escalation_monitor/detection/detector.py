@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from escalation_monitor.detection.activity import FLAT_S, Activity, Sound, is_clipped
-from escalation_monitor.detection.alarm import Alarm
+from escalation_monitor.detection.adjustment import Adjustment, pack_evidence
+from escalation_monitor.detection.alarm import UNHEARD_S, Alarm
 from escalation_monitor.detection.audio import RATE, Samples, dbfs
+from escalation_monitor.detection.description import CALM_SCORE, TOP_SCORE
 from escalation_monitor.detection.fusion import Fusion, Sums
 from escalation_monitor.detection.heads.idw import Matrix
-from escalation_monitor.detection.manifest import CALM_SCORE, TOP_SCORE
 from escalation_monitor.detection.model import Model
-from escalation_monitor.detection.site import Site, pack_evidence
 from escalation_monitor.detection.windows import Windows
 from escalation_monitor.messages import (
     DEFAULT_SENSITIVITY,
@@ -35,7 +35,7 @@ class NotFiniteError(Exception):
 
 
 class Detector:
-    """Follows one source. ``sensitivity`` and ``site`` may be changed between calls."""
+    """Follows one source. ``sensitivity`` and ``fitting`` may be changed between calls."""
 
     def __init__(
         self,
@@ -43,19 +43,20 @@ class Detector:
         *,
         source: str,
         sensitivity: int = DEFAULT_SENSITIVITY,
-        site: Site | None = None,
+        fitting: Adjustment | None = None,
+        site: Adjustment | None = None,
         id_prefix: str = "",
     ) -> None:
-        self.sensitivity, self.site = sensitivity, site
+        self.sensitivity, self.fitting = sensitivity, fitting or site
         self._model, self._source, self._id_prefix = model, source, id_prefix
         self._windows = Windows(model.front_ends, model.wanted)
         self._activity = Activity()
-        self._fusion = Fusion(model.manifest.fusion)
-        self._alarm = Alarm(model.manifest.fusion)
+        self._fusion = Fusion(model.description.fusion)
+        self._alarm = Alarm(model.description.fusion)
         self._waiting: Samples = np.empty(0, np.float32)
         self._heard = 0
         self._status = ("", "")
-        self._flat_s = self._clipped_s = 0
+        self._unheard_s = self._clipped_s = 0
         self._lead_in: deque[tuple[float, Matrix]] = deque(maxlen=LEAD_IN_S)
         self._evidence: list[tuple[float, Matrix]] = []
 
@@ -64,6 +65,20 @@ class Detector:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def site(self) -> Adjustment | None:
+        return self.fitting
+
+    @site.setter
+    def site(self, fitting: Adjustment | None) -> None:
+        self.fitting = fitting
+
+    @property
+    def threshold(self) -> float:
+        """The score at which an alert starts."""
+        step = self._model.description.fusion.thresholds[self.sensitivity - 1]
+        return step + (self.fitting.shift if self.fitting else 0)
 
     def push(self, samples: Samples) -> list[CoreMessage]:
         """Take 16 kHz mono in blocks of any size. Each whole second gives one reading."""
@@ -75,15 +90,16 @@ class Detector:
     def interrupt(self, state: State, reason: str) -> list[CoreMessage]:
         """Say that the audio has stopped. What comes next is heard afresh."""
         self._drop_waiting()
-        return self._go_deaf(state, reason)
+        self._forget()
+        return [*self._alert(self._alarm.end(), reason=state), *self._announce(state, reason)]
 
     def finish(self) -> list[CoreMessage]:
         self._drop_waiting()
         return self._alert(self._alarm.end(), reason="finished")
 
     def evidence(self) -> bytes:
-        """Where the strongest windows of the open or latest alert lay, for ``site`` to learn."""
-        return pack_evidence(self._model, [place for _, place in self._evidence])
+        """Where the strongest windows of the open or latest alert lay, for ``fitting`` to learn."""
+        return pack_evidence(self._model, [point for _, point in self._evidence])
 
     def close(self) -> None:
         self._windows.close()
@@ -92,54 +108,61 @@ class Detector:
         self._heard += RATE
         level_dbfs = dbfs(hop)
         sound = self._activity.sort(hop, level_dbfs)
-        self._flat_s = self._flat_s + 1 if sound is Sound.FLAT else 0
         if sound is Sound.BROKEN:
-            return [*self._go_deaf("fault", sound.value), self._reading(None)]
-        if sound is Sound.FLAT and (self._flat_s >= FLAT_S or self._status[0] != "listening"):
-            return [*self._go_deaf("no-signal", sound.value), self._reading(level_dbfs)]
+            return self._miss("fault", sound.value, None)
+        if sound is Sound.FLAT:
+            return self._miss("no-signal", sound.value, level_dbfs)
         sums, heads = None, dict[str, Any]()
         if sound is Sound.ACTIVE:
             self._windows.push(hop)
             try:
                 sums, heads = self._judge()
             except NotFiniteError:
-                fault = self._go_deaf("fault", "the features are not finite")
-                return [*fault, self._reading(level_dbfs)]
+                self._windows.close()
+                return self._miss("fault", "the features are not finite", level_dbfs)
         else:
             self._windows.skip()
-        score = self._fusion.step(sums)
-        if sound is Sound.FLAT:
-            return [self._reading(level_dbfs)]
-
+        self._unheard_s = 0
         self._clipped_s = CLIPPING_NOTE_S if is_clipped(hop) else max(0, self._clipped_s - 1)
         note = "the signal is clipping: lower the gain" if self._clipped_s else ""
         # The alarm sees the score that readings show, so readings can be replayed exactly.
-        score = _shown(score)
-        threshold = self._model.manifest.fusion.thresholds[self.sensitivity - 1]
-        level, event = self._alarm.step(score, threshold + (self.site.shift if self.site else 0))
+        score = _shown(self._fusion.step(sums, self.threshold))
+        level, event = self._alarm.step(score, self.threshold)
         self._gather_evidence(fresh=event == "start")
         reading = self._reading(level_dbfs, level, score, heads)
         return [*self._announce("listening", note), reading, *self._alert(event, reason="calm")]
 
+    def _miss(self, state: State, reason: str, level_dbfs: float | None) -> list[CoreMessage]:
+        """A second without a score. A row waits where it was, unless many follow."""
+        self._unheard_s += 1
+        if self._unheard_s == UNHEARD_S:
+            self._forget()
+        messages = self._alert(self._alarm.step(None, self.threshold)[1], reason=state)
+        # Noise gates and the legs of a call are flat between turns.
+        pause = self._status[0] == "listening" and (self._alarm.open or self._unheard_s < FLAT_S)
+        if state == "fault" or not pause:
+            messages += self._announce(state, reason)
+        return [*messages, self._reading(level_dbfs)]
+
     def _judge(self) -> tuple[Sums | None, dict[str, Any]]:
         """The heads' weighted sums, None if nobody speaks; and each head's own output."""
-        sums, verdicts = np.array(self._model.manifest.fusion.biases), {}
+        sums, outputs = np.array(self._model.description.fusion.biases), {}
         for view in self._model.views:
             features = self._windows.vector(view.settings.front_end, view.settings.window_s)
             if not np.isfinite(features).all():
                 raise NotFiniteError
-            if (verdict := view.judge(features)) is None:
+            if (output := view.judge(features)) is None:
                 return None, {}
-            verdicts[view.settings.name] = verdict
-            sums += view.weigh(verdict)
+            outputs[view.settings.name] = output
+            sums += view.weigh(output)
         if not np.isfinite(sums).all():
             raise NotFiniteError
-        place = next(iter(verdicts.values())).place
-        if place is not None:
-            self._lead_in.append((sums[: len(self._fusion.tracks)].min(), place))
-            if self.site:
-                sums = self.site.adjust(sums[None], place)[0]
-        return sums.tolist(), {name: verdict.report for name, verdict in verdicts.items()}
+        point = next(iter(outputs.values())).point
+        if point is not None:
+            self._lead_in.append((sums[: len(self._fusion.tracks)].min(), point))
+            if self.fitting:
+                sums = self.fitting.adjust(sums[None], point)[0]
+        return sums.tolist(), {name: output.report for name, output in outputs.items()}
 
     def _gather_evidence(self, *, fresh: bool) -> None:
         if self._alarm.open:
@@ -149,11 +172,10 @@ class Detector:
             self._evidence = sorted(windows, key=lambda window: -window[0])[:EVIDENCE_WINDOWS]
             self._lead_in.clear()
 
-    def _go_deaf(self, state: State, reason: str) -> list[CoreMessage]:
-        self._windows.forget()
+    def _forget(self) -> None:
+        self._windows.close()
         self._fusion.settle()
         self._lead_in.clear()
-        return [*self._alert(self._alarm.end(), reason=state), *self._announce(state, reason)]
 
     def _drop_waiting(self) -> None:
         self._heard += len(self._waiting)
@@ -183,14 +205,14 @@ class Detector:
     def _alert(self, event: AlertEvent | None, *, reason: str) -> list[CoreMessage]:
         if event is None:
             return []
-        incident = self._alarm.incident
+        row = self._alarm.row
         alert = Alert(
             source=self._source,
             t=self._t,
-            id=f"{self._id_prefix}{incident.number}",
+            id=f"{self._id_prefix}{row.number}",
             event=event,
-            level=incident.level,
-            score=incident.peak,
+            level=row.level,
+            score=row.peak,
             reason=reason if event == "end" else "",
         )
         return [alert]

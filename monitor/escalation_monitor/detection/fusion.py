@@ -5,10 +5,10 @@ lower of the two. In one sum, loud delight would outscore cold anger.
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median
 
-from escalation_monitor.detection.manifest import CALM_SCORE, Channel, FusionSettings
+from escalation_monitor.detection.description import CALM_SCORE, FusionSettings, TrackSettings
 
 BASELINE_S = 120
 PRIOR_S = 8
@@ -19,39 +19,37 @@ Sums = Sequence[float]
 
 
 class Track:
-    """One channel, smoothed, less a share of what is usual for speech in this room.
+    """One sum, smoothed, less a share of what is usual for speech in this room.
 
     The baseline cannot absorb a row: it stands still during one, and moves only within a limit.
-    It starts at that limit, since an unknown room or language may sound lively when calm.
     """
 
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
-        self._speech = deque([channel.usual + channel.baseline_limit] * PRIOR_S, maxlen=BASELINE_S)
-        self.value = channel.usual
+    def __init__(self, settings: TrackSettings) -> None:
+        self._settings = settings
+        self._speech = deque([settings.usual] * PRIOR_S, maxlen=BASELINE_S)
+        self.value = settings.usual
 
     def hear(self, value: float, *, learn: bool) -> None:
-        channel = self._channel
+        settings = self._settings
         if learn:
             self._speech.append(value)
-        drift = median(self._speech) - channel.usual
-        drift = max(-channel.baseline_limit, min(channel.baseline_limit, drift))
-        self.approach(value - channel.baseline_share * drift)
+        drift = median(self._speech) - settings.usual
+        drift = max(-settings.baseline_limit, min(settings.baseline_limit, drift))
+        self.approach(value - settings.baseline_share * drift)
 
     def approach(self, target: float) -> None:
-        self.value += (target - self.value) / self._channel.smoothing_s
+        self.value += (target - self.value) / self._settings.smoothing_s
 
     def settle(self) -> None:
-        self.value = self._channel.usual
+        self.value = self._settings.usual
 
 
 class Fusion:
     def __init__(self, settings: FusionSettings) -> None:
-        channels = filter(None, (settings.heat, settings.harshness))
-        self.tracks = [Track(channel) for channel in channels]
+        self.tracks = [Track(each) for each in (settings.heat, settings.harshness) if each]
         self._held_s = 0
 
-    def step(self, sums: Sums | None) -> float:
+    def step(self, sums: Sums | None, threshold: float = 0.0) -> float:
         """Take one second, None if it held no speech. The score is not yet clipped to ±10."""
         if sums is None:
             # A pause cools the room, but says nothing of how harsh its voices are.
@@ -60,10 +58,18 @@ class Fusion:
             for track, value in zip(self.tracks, sums, strict=False):
                 track.hear(value, learn=not self._held_s)
         score = min(track.value for track in self.tracks)
-        self._held_s = HOLD_S if score >= 0 else max(0, self._held_s - 1)
+        self._held_s = HOLD_S if score >= threshold else max(0, self._held_s - 1)
         return score
 
     def settle(self) -> None:
         """Return to calm after a gap. The room is the same, so its baseline stays."""
         for track in self.tracks:
             track.settle()
+
+
+def peak_after_calm(row: Iterable[Sums], settings: FusionSettings, threshold: float) -> float:
+    """The highest score of ``row`` in a usual room. NaN stands for a second without speech."""
+    fusion = Fusion(settings)
+    for _ in range(4 * PRIOR_S):
+        fusion.step([settings.heat.usual, (settings.harshness or settings.heat).usual])
+    return max(fusion.step(sums if sums[0] == sums[0] else None, threshold) for sums in row)

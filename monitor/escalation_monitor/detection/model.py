@@ -1,4 +1,4 @@
-"""A model is a folder: a JSON manifest, ONNX files and arrays. Nothing in it is a pickle."""
+"""A model is a folder: a JSON description, ONNX files and arrays. Nothing in it is a pickle."""
 
 import hashlib
 from os import PathLike
@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from escalation_monitor.detection.description import FORMAT, Description
 from escalation_monitor.detection.frontends import load_frontend
-from escalation_monitor.detection.manifest import FORMAT, Manifest
 from escalation_monitor.detection.view import View
 from escalation_monitor.errors import ModelError
 
@@ -18,22 +18,24 @@ SHIPPED = ("default", "compare", "open")
 class Model:
     """Safe to share among threads and sources."""
 
-    def __init__(self, manifest: Manifest, folder: Path) -> None:
-        self.manifest, self.folder = manifest, folder
-        self.name, self.terms = manifest.name, manifest.terms
+    def __init__(self, description: Description, folder: Path) -> None:
+        self.description, self.folder = description, folder
+        self.manifest = description
+        self.name, self.terms = description.name, description.terms
         self.front_ends = {
-            name: load_frontend(settings, folder) for name, settings in manifest.front_ends.items()
+            name: load_frontend(settings, folder)
+            for name, settings in description.front_ends.items()
         }
-        self.views = [View(settings, folder) for settings in manifest.views]
+        self.views = [View(settings, folder) for settings in description.views]
         self.wanted: dict[str, dict[int, list[int]]] = {name: {} for name in self.front_ends}
-        for view in manifest.views:
+        for view in description.views:
             positions = {name: i for i, name in enumerate(self.front_ends[view.front_end].names)}
             self.wanted[view.front_end][view.window_s] = [positions[f] for f in view.features]
 
     @property
     def fingerprint(self) -> str:
         """Differs between models whose scores or points cannot be compared."""
-        scoring = (self.manifest.front_ends, self.manifest.views, self.manifest.fusion)
+        scoring = (self.description.front_ends, self.description.views, self.description.fusion)
         return hashlib.sha256(msgspec.json.encode(scoring)).hexdigest()[:16]
 
 
@@ -60,7 +62,7 @@ def load_model(name_or_folder: str | PathLike[str]) -> Model:
                 f"model {name_or_folder} has format {document['format']}, and this release reads "
                 f"up to {FORMAT}: upgrade escalation-monitor"
             )
-        model = Model(msgspec.convert(document, Manifest), folder)
+        model = Model(msgspec.convert(document, Description), folder)
         for view in model.views:
             # Parts that do not fit each other show now, not at the first row.
             blank = np.zeros((1, len(view.settings.features)), np.float32)

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from escalation_monitor.detection.description import ViewSettings
 from escalation_monitor.detection.frontends import Vector
 from escalation_monitor.detection.heads.idw import Idw, Matrix, distances
 from escalation_monitor.detection.heads.scaling import Scaling
 from escalation_monitor.detection.heads.svm import Svm
-from escalation_monitor.detection.manifest import ViewSettings
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HeadOutputs:
     report: dict[str, Any]
     """Each head's own output, as a reading shows it."""
     idw: float = 0.0
     svm: float = 0.0
     """How far from low the SVM finds the window."""
     harshness: float = 0.0
-    place: Matrix | None = None
+    point: Matrix | None = None
     """Where the window lies among IDW's points."""
 
 
@@ -33,7 +33,7 @@ class View:
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError(f"{settings.name}.npz holds values that are not finite")
         if arrays["mean"].shape != (len(settings.features),):
-            raise ValueError(f"{settings.name}.npz does not fit the manifest's features")
+            raise ValueError(f"{settings.name}.npz does not fit the description's features")
         self.scaling = Scaling(arrays["mean"], arrays["deviation"], settings.bound)
         self.svm = Svm(folder / f"{settings.name}.onnx") if settings.svm else None
         self.harshness = None
@@ -45,19 +45,19 @@ class View:
             self.idw = Idw(arrays["points"], arrays["scores"], settings.idw, projection)
         self.gate = Svm(folder / f"{settings.name}-gate.onnx") if settings.gated else None
 
-    def judge(self, features: Vector) -> Verdict | None:
+    def judge(self, features: Vector) -> HeadOutputs | None:
         """None if the gate hears no speech."""
         scaled = self.scaling.apply(features[None])
         if self.gate and self.gate.margins(scaled)[0, -1] < 0:
             return None
         return self.score(scaled)
 
-    def score(self, scaled: Vector) -> Verdict:
+    def score(self, scaled: Vector) -> HeadOutputs:
         report: dict[str, Any] = {}
-        idw, svm, harshness, place = 0.0, 0.0, 0.0, None
+        idw, svm, harshness, point = 0.0, 0.0, 0.0, None
         if self.idw:
-            place = self.idw.locate(scaled)
-            idw = float(self.idw.score(distances(place, self.idw.points))[0])
+            point = self.idw.locate(scaled)
+            idw = float(self.idw.score(distances(point, self.idw.points))[0])
             report["idw"] = round(idw, 2)
         if self.svm and self.settings.svm:
             margins = self.svm.margins(scaled)[0].tolist()
@@ -71,9 +71,9 @@ class View:
         if self.harshness:
             harshness = float(self.harshness.margins(scaled)[0, -1])
             report["harshness"] = round(harshness, 3)
-        return Verdict(report, idw, svm, harshness, place)
+        return HeadOutputs(report, idw, svm, harshness, point)
 
-    def weigh(self, verdict: Verdict) -> tuple[float, float]:
+    def weigh(self, verdict: HeadOutputs) -> tuple[float, float]:
         """This view's part of the heat, and of the harshness."""
         idw, svm = self.settings.idw, self.settings.svm
         heat = (idw.weight * verdict.idw if idw else 0) + (svm.weight * verdict.svm if svm else 0)

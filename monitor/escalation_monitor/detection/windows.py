@@ -4,26 +4,26 @@ from collections import deque
 from collections.abc import Mapping
 
 from escalation_monitor.detection.audio import Samples
-from escalation_monitor.detection.frontends import FrontEnd, Vector, Wanted
+from escalation_monitor.detection.frontends import FrontEnd, Stream, Vector, Wanted
 
 
 class Windows:
     """A window holds those of its seconds that were not quiet. The rest are never analysed."""
 
     def __init__(self, front_ends: Mapping[str, FrontEnd], wanted: Mapping[str, Wanted]) -> None:
-        self._streams = {name: front_ends[name].stream(sizes) for name, sizes in wanted.items()}
+        self._front_ends, self._wanted = front_ends, wanted
+        self._streams: dict[str, Stream] = {}
         self._heard: deque[bool] = deque(maxlen=max(max(sizes) for sizes in wanted.values()))
 
     def push(self, hop: Samples) -> None:
         self._heard.append(True)
-        for stream in self._streams.values():
-            stream.push(hop)
+        for name, sizes in self._wanted.items():
+            if name not in self._streams:
+                self._streams[name] = self._front_ends[name].stream(sizes)
+            self._streams[name].push(hop)
 
     def skip(self) -> None:
         self._heard.append(False)
-
-    def forget(self) -> None:
-        self._heard.clear()
 
     def vector(self, front_end: str, window_s: int) -> Vector:
         """Only after a ``push``."""
@@ -31,5 +31,7 @@ class Windows:
         return self._streams[front_end].vector(hops=hops, window_s=window_s)
 
     def close(self) -> None:
+        """Let go of all that was heard. Another ``push`` starts afresh."""
+        self._heard.clear()
         while self._streams:
             self._streams.popitem()[1].close()

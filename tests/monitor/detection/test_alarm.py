@@ -3,8 +3,8 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from escalation_monitor.detection.alarm import Alarm, Span, replay
-from escalation_monitor.detection.manifest import FusionSettings
+from escalation_monitor.detection.alarm import UNHEARD_S, Alarm, Span, replay
+from escalation_monitor.detection.description import FusionSettings
 
 SETTINGS = FusionSettings(high=5, release=3, calm_s=2)
 
@@ -18,7 +18,17 @@ def test_an_alert_keeps_its_highest_level():
 
 
 def test_lost_signal_ends_an_alert():
-    assert replay([1, None, None, None], SETTINGS, 0) == [Span(1, 4, "medium")]
+    assert replay([1] + [None] * 30, SETTINGS, 0) == [Span(1, 1 + UNHEARD_S, "medium")]
+
+
+@given(st.floats(-9.9, 9), st.floats(0, 9))
+def test_calm_ends_an_alert_at_any_threshold(threshold, release):
+    settings = FusionSettings(release=release, calm_s=2)
+    assert [span.end for span in replay([10, -10, -10] * 2, settings, threshold)] == [3, 6]
+
+
+def test_talk_that_stays_just_below_the_threshold_ends_an_alert():
+    assert [span.end for span in replay([1] + [-1] * 20, SETTINGS, 0)] == [9]
 
 
 @given(st.lists(st.floats(-10, 10)), st.floats(-5, 9))

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from escalation_monitor.detection.alarm import UNHEARD_S, replay
 from escalation_monitor.detection.audio import RATE
 from escalation_monitor.detection.detector import Detector
 from escalation_monitor.detection.frontends.compare import CompareStream
@@ -58,8 +59,8 @@ def test_steady_noise_is_low_without_being_analysed(tone):
     ("value", "state"), [(0, "no-signal"), (0.3, "no-signal"), (np.nan, "fault"), (np.inf, "fault")]
 )
 def test_a_deaf_monitor_never_says_low(tone, value, state):
-    messages = hear(tone, shriek(4), np.full(4 * RATE, value, np.float32), hum(1))
-    assert pick(messages, "reading", "level")[4:] == [None] * 4 + ["low"]
+    messages = hear(tone, shriek(4), np.full(UNHEARD_S * RATE, value, np.float32), hum(1))
+    assert pick(messages, "reading", "level")[4:] == [None] * UNHEARD_S + ["low"]
     assert pick(messages, "status", "state") == ["listening", state, "listening"]
     assert pick(messages, "alert", "reason")[-1] == state
 
@@ -71,9 +72,26 @@ def test_a_feature_that_is_not_finite_is_a_fault(tone, monkeypatch):
     assert pick(messages, "status", "state") == ["fault"]
 
 
-def test_a_noise_gate_does_not_split_an_alert(tone):
-    messages = hear(tone, shriek(4), np.zeros(2 * RATE, np.float32), shriek(4))
+@pytest.mark.parametrize("gap_s", [2, 8, 15])
+def test_a_noise_gate_or_the_other_party_does_not_split_an_alert(tone, gap_s):
+    messages = hear(tone, shriek(4), np.zeros(gap_s * RATE, np.float32), shriek(4))
     assert set(pick(messages, "alert", "id")) == {"1"}
+    assert pick(messages, "status", "state") == ["listening"]
+
+
+def test_without_an_alert_lost_signal_is_told_in_three_seconds(tone):
+    assert pick(hear(tone, hum(2), np.zeros(4 * RATE, np.float32)), "status", "t") == [1, 5]
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(st.sampled_from([0, np.nan, 300, 2500]), st.sampled_from([1, 4, 21]))))
+def test_replayed_readings_give_the_same_alerts(tone, parts):
+    audio = [warble(min(s, 6), x) if x > 0 else np.full(s * RATE, x, "f4") for x, s in parts[:5]]
+    messages = hear(tone, *audio)
+    spans = replay(pick(messages, "reading", "score"), tone.description.fusion, 0)
+    alerts = [m for m in messages if m.type == "alert" and m.reason != "finished"]
+    times = [t for span in spans for t in (span.start, span.end) if t]
+    assert [alert.t for alert in alerts if alert.event != "update"] == times
 
 
 def test_an_interruption_ends_the_alert_and_forgets_the_window(tone):

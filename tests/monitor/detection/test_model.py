@@ -14,9 +14,9 @@ def folder(tone_folder, tmp_path):
 
 
 def edit(folder, change):
-    manifest = json.loads((folder / "manifest.json").read_text())
-    change(manifest)
-    (folder / "manifest.json").write_text(json.dumps(manifest))
+    description = json.loads((folder / "manifest.json").read_text())
+    change(description)
+    (folder / "manifest.json").write_text(json.dumps(description))
 
 
 def test_an_unknown_name_lists_the_choices():

@@ -37,7 +37,7 @@ def test_own_recordings_become_a_model_that_alerts_on_a_row_alone(levels, tmp_pa
     model = load_model(tmp_path)
     with Detector(model, source="room") as detector:
         calm, row = detector.push(buzz(0, 8, seed=9)), detector.push(buzz(2, 8, seed=9))
-    assert model.manifest.views[0].window_s == 2
+    assert model.description.views[0].window_s == 2
     assert not [message for message in calm if message.type == "alert"]
     assert [message.level for message in row if message.type == "alert"][-1] == "high"
     card = (tmp_path / "README.md").read_text(encoding="utf-8")

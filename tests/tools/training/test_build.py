@@ -70,7 +70,7 @@ def test_a_recipe_builds_a_model_that_scores_as_it_did_in_training(corpora, tmp_
     model, audio = load_model(tmp_path), calm_then_row(corpora, calm_s=3, row_s=3, after_s=0)
 
     versions = dict.fromkeys(model.front_ends, "")
-    features = Listener(model.front_ends, versions, model.manifest.views, cache).hear(audio)
+    features = Listener(model.front_ends, versions, model.description.views, cache).hear(audio)
     with Detector(model, source="") as detector:
         heads = [m.heads for m in detector.push(audio) if m.type == "reading"][-1]
 
@@ -88,10 +88,10 @@ def test_a_mistyped_key_is_named(tmp_path):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_model_is_what_its_recipe_describes(name):
-    recipe, manifest = load_recipe(find_model(name) / "recipe.toml"), load_model(name).manifest
-    assert (recipe.name, manifest.name) == (name, name)
-    assert [view.name for view in recipe.views] == [view.name for view in manifest.views]
-    assert recipe.fusion.smoothing_s[0] == manifest.fusion.heat.smoothing_s
+    recipe, description = load_recipe(find_model(name) / "recipe.toml"), load_model(name).description
+    assert (recipe.name, description.name) == (name, name)
+    assert [view.name for view in recipe.views] == [view.name for view in description.views]
+    assert recipe.fusion.smoothing_s[0] == description.fusion.heat.smoothing_s
 
 
 def test_the_shipped_models_are_small():

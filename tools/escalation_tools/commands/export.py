@@ -27,7 +27,7 @@ def main(options: argparse.Namespace) -> int:
         return 0
     from escalation_tools.experiments.export import export  # Takes seconds to import.
 
-    result, manifest = export(
+    result, description = export(
         options.experiment,
         options.result,
         options.output,
@@ -36,6 +36,6 @@ def main(options: argparse.Namespace) -> int:
         window_s=options.window,
         front_end=options.front_end,
     )
-    print(f"{options.output}: {result.id}, on windows of {manifest.views[0].window_s} s")
-    print(manifest.terms)
+    print(f"{options.output}: {result.id}, on windows of {description.views[0].window_s} s")
+    print(description.terms)
     return 0

@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from escalation_monitor.detection.heads.idw import Idw
-from escalation_monitor.detection.manifest import (
+from escalation_monitor.detection.description import (
+    Description,
     FusionSettings,
     IdwSettings,
-    Manifest,
     SvmSettings,
     ViewSettings,
 )
+from escalation_monitor.detection.heads.idw import Idw
 from escalation_monitor.errors import DataError
 from escalation_monitor.messages import LEVELS
 from escalation_tools.corpora.manifest import read_manifest
@@ -73,7 +73,7 @@ def export(
     jobs: int | None = None,
     window_s: int | None = None,
     front_end: str | None = None,
-) -> tuple[Result, Manifest]:
+) -> tuple[Result, Description]:
     """Refit on train and devel, as for the result's test figures."""
     if folder.exists() and any(folder.iterdir()) and not (folder / "manifest.json").exists():
         raise DataError(f"{folder} holds other files; name a new folder for the model")
@@ -123,7 +123,7 @@ def export(
         idw = Idw(final.points_, final.scores_, view.idw)
 
     terms = {corpus.name: corpus.terms for corpus in recipe.corpora}
-    manifest = Manifest(
+    description = Description(
         name=folder.resolve().name,
         terms=f"{kind.terms} The terms of its training data apply too.",
         data=[f"{name}: {terms.get(name) or 'see its own terms'}" for name in result.train],
@@ -135,12 +135,14 @@ def export(
     network = kind.network(cache)
     save_model(
         folder,
-        manifest,
+        description,
         [FittedView(view, data.scaling, features.matrix(devel), idw, None if idw else final)],
-        card=render("card.md", manifest=manifest, result=result, findings=findings, clips=clips),
+        card=render(
+            "card.md", manifest=description, result=result, findings=findings, clips=clips
+        ),
         files={network.name: network} if network else {},
     )
-    return result, manifest
+    return result, description
 
 
 def _idw_settings(regressor: Any, held_out: Array) -> IdwSettings:

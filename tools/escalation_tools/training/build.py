@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from escalation_monitor.detection.description import Description, ViewSettings
 from escalation_monitor.detection.frontends import FrontEnd, load_frontend
 from escalation_monitor.detection.frontends.compare import contour_of
 from escalation_monitor.detection.heads.idw import Matrix
-from escalation_monitor.detection.manifest import Manifest, ViewSettings
 from escalation_monitor.detection.view import View
 from escalation_monitor.errors import DataError
 from escalation_monitor.messages import SENSITIVITIES
@@ -34,7 +34,7 @@ FRONT_ENDS = {
 REFERENCE_ROWS, REFERENCE_S = 100, 18
 
 
-def build(recipe: Recipe, learn: Material, judge: Material, out: Path, cache: Path) -> Manifest:
+def build(recipe: Recipe, learn: Material, judge: Material, out: Path, cache: Path) -> Description:
     """Everything is learnt from ``learn``, and weighed and thresholded on ``judge``."""
     cache.mkdir(parents=True, exist_ok=True)
     settings: dict[str, dict[str, str]] = {
@@ -72,7 +72,7 @@ def build(recipe: Recipe, learn: Material, judge: Material, out: Path, cache: Pa
     scored = _score(fitted, trials)
     fusion = fit_fusion(scored, recipe.fusion)
     figures |= _event_figures(scored, fusion)
-    manifest = Manifest(
+    description = Description(
         name=recipe.name,
         terms=card.terms(settings),
         data=card.data(recipe),
@@ -87,8 +87,8 @@ def build(recipe: Recipe, learn: Material, judge: Material, out: Path, cache: Pa
     with tempfile.TemporaryDirectory() as name:
         files["reference.npz"] = Path(name, "reference.npz")
         _save_reference(files["reference.npz"], scored, fusion)
-        save_model(out, manifest, fitted, card=card.render(recipe, manifest), files=files)
-    return manifest
+        save_model(out, description, fitted, card=card.render(recipe, description), files=files)
+    return description
 
 
 def _encoder_folder(recipe: EncoderRecipe, material: Material, seed: int, cache: Path) -> Path:

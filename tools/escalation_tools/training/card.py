@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from escalation_monitor.detection.manifest import Manifest
+from escalation_monitor.detection.description import Description
 from escalation_tools.training.recipe import Recipe
 from escalation_tools.training.saving import OPENSMILE_TERMS
 
@@ -43,10 +43,10 @@ def data(recipe: Recipe) -> list[str]:
     return [*voices, *SURROUNDINGS, *([WHISPER] if recipe.encoder else [])]
 
 
-def render(recipe: Recipe, manifest: Manifest) -> str:
-    figures = manifest.figures
-    lines = [f"# The `{manifest.name}` model", "", recipe.summary, "", "## Terms", ""]
-    lines += [manifest.terms, "", "## Data", "", *(f"- {source}" for source in manifest.data)]
+def render(recipe: Recipe, description: Description) -> str:
+    figures = description.figures
+    lines = [f"# The `{description.name}` model", "", recipe.summary, "", "## Terms", ""]
+    lines += [description.terms, "", "## Data", "", *(f"- {source}" for source in description.data)]
     lines += [
         "",
         "## Figures",
@@ -67,7 +67,7 @@ def render(recipe: Recipe, manifest: Manifest) -> str:
         "| View | Features | IDW: c | IDW: correlation | SVM: UAR |",
         "|---|---|---|---|---|",
     ]
-    for view in manifest.views:
+    for view in description.views:
         assert view.idw is not None
         own = figures["views"][view.name]
         lines.append(

@@ -10,9 +10,9 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.svm import LinearSVC
 
+from escalation_monitor.detection.description import IdwSettings, SvmSettings, ViewSettings
 from escalation_monitor.detection.heads.idw import Idw, Matrix, distances, interpolate
 from escalation_monitor.detection.heads.scaling import Scaling
-from escalation_monitor.detection.manifest import IdwSettings, SvmSettings, ViewSettings
 from escalation_monitor.messages import LEVELS
 from escalation_tools.corpora.clips import HIGH_FROM, MEDIUM_FROM
 from escalation_tools.training.hearing import Heard

@@ -13,9 +13,9 @@ from tqdm import trange
 
 from escalation_monitor.detection.activity import Activity, Sound
 from escalation_monitor.detection.audio import RATE, Samples, dbfs
+from escalation_monitor.detection.description import CALM_SCORE, ViewSettings
 from escalation_monitor.detection.frontends import FrontEnd
 from escalation_monitor.detection.heads.idw import Matrix
-from escalation_monitor.detection.manifest import CALM_SCORE, ViewSettings
 from escalation_monitor.detection.windows import Windows
 from escalation_tools.training.streams import Composer, Labels, Passage
 

@@ -12,10 +12,10 @@ import numpy as np
 import skl2onnx
 from skl2onnx.common.data_types import FloatTensorType
 
+from escalation_monitor.detection.description import Description, ViewSettings
 from escalation_monitor.detection.heads.idw import Idw, Matrix
 from escalation_monitor.detection.heads.scaling import Scaling
 from escalation_monitor.detection.heads.svm import Svm
-from escalation_monitor.detection.manifest import Manifest, ViewSettings
 from escalation_monitor.detection.model import load_model
 from escalation_monitor.errors import ModelError
 
@@ -44,7 +44,7 @@ class FittedView:
 
 def save_model(
     folder: Path,
-    manifest: Manifest,
+    description: Description,
     views: Sequence[FittedView],
     *,
     card: str,
@@ -58,7 +58,7 @@ def save_model(
         for view in views:
             save_view(draft, view)
         (draft / "README.md").write_text(card, encoding="utf-8")
-        text = msgspec.json.format(msgspec.json.encode(manifest), indent=1)
+        text = msgspec.json.format(msgspec.json.encode(description), indent=1)
         (draft / "manifest.json").write_bytes(text + b"\n")
         load_model(draft)
         folder.mkdir(parents=True, exist_ok=True)

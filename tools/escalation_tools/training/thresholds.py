@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from escalation_monitor.detection.description import CALM_SCORE, FusionSettings, TrackSettings
 from escalation_monitor.detection.fusion import Fusion
 from escalation_monitor.detection.heads.idw import Matrix
-from escalation_monitor.detection.manifest import CALM_SCORE, Channel, FusionSettings
 from escalation_monitor.detection.view import View
 from escalation_tools.evaluation.events import Trace, tally
 from escalation_tools.training.hearing import Heard
@@ -101,7 +101,7 @@ def fit_fusion(streams: Sequence[Scored], recipe: FusionRecipe) -> FittedFusion:
     def scaled_to(zero: Matrix) -> FittedFusion:
         scale = CALM_SCORE / (floor - zero)
         heat, harshness = (
-            Channel(
+            TrackSettings(
                 bias=float(-zero[i] * scale[i]),
                 usual=float((calm[i] - zero[i]) * scale[i]),
                 smoothing_s=recipe.smoothing_s[i],

@@ -42,7 +42,7 @@ class FrontEnd(Protocol):
 
 
 def load_frontend(settings: Mapping[str, Any], folder: Path) -> FrontEnd:
-    """The front end that a model's manifest describes. Its files are in ``folder``."""
+    """The front end that a model's description describes. Its files are in ``folder``."""
     kind = settings.get("kind")
     modules = {module.name for module in pkgutil.iter_modules(__path__)}
     module = importlib.import_module(f"{__name__}.{kind}") if kind in modules else None

@@ -39,7 +39,7 @@ USUAL_CLIP_S = 10
 DUMP_HEADER_BYTES = 8
 
 # Where each of openSMILE's levels lies among the 130 contours.
-LEVELS = {
+SPANS = {
     "lld_nzsmo": range(0, 6),
     "lldA_smo": range(6, 10),
     "lldB_smo": range(10, 65),
@@ -47,7 +47,7 @@ LEVELS = {
     "lldA_smo_de": range(71, 75),
     "lldB_smo_de": range(75, 130),
 }
-VOICING, VOICING_DELTAS = LEVELS["lld_nzsmo"], LEVELS["lld_nzsmo_de"]
+VOICING, VOICING_DELTAS = SPANS["lld_nzsmo"], SPANS["lld_nzsmo_de"]
 FUNCTIONALS = [f"functionals{group}" for group in ("A", "B", "Nz", "F0", "LLD", "Delta")]
 
 
@@ -110,7 +110,7 @@ class Compare:
         return vector
 
     def stream(self, wanted: Wanted) -> "CompareStream":
-        config = self._audio_config(4 * RATE) + _sink(list(LEVELS), 20)
+        config = self._audio_config(4 * RATE) + _sink(list(SPANS), 20)
         engine = Engine(config, {"bufferModeConf": settings(ring(150))})
         contours = engine.names()
         pools = {}
@@ -168,7 +168,7 @@ class Summary:
         # The installed config reads every level, so none may be empty.
         self._columns = {
             level: [i for i in span if contours[i] in needed] or [span[0]]
-            for level, span in {**LEVELS, "lld_f0_nzsmo": range(1)}.items()
+            for level, span in {**SPANS, "lld_f0_nzsmo": range(1)}.items()
         }
         # It also expects this option to have been declared.
         small_ring = "\\{\\cm[bufferModeRbConf{none}:size of the output levels]}\n"
@@ -233,7 +233,7 @@ class CompareStream:
         self._engine = engine
         self._summaries = summaries
         self._keep = max(summaries) * FRAME_RATE
-        self._frames = np.empty((2 * self._keep, sum(map(len, LEVELS.values()))), np.float32)
+        self._frames = np.empty((2 * self._keep, sum(map(len, SPANS.values()))), np.float32)
         self._filled = 0
         self._owed = -LAG_FRAMES
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from escalation_monitor.detection.manifest import IdwSettings
+from escalation_monitor.detection.description import IdwSettings
 
 Matrix = NDArray[np.floating]
 

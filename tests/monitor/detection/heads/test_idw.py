@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from escalation_monitor.detection.description import IdwSettings
 from escalation_monitor.detection.heads.idw import Idw, distances, interpolate
 from escalation_monitor.detection.heads.scaling import Scaling
-from escalation_monitor.detection.manifest import IdwSettings
 
 SCORES = np.array([-10.0, 10.0])
 
