@@ -31,7 +31,7 @@ def with_reference(tone_folder, folder, *, calm_s=3):
 
 def hear(model, audio, fitting=None):
     """Whether it alerts, and the evidence."""
-    with Detector(model, source="room", site=fitting) as detector:
+    with Detector(model, source="room", fitting=fitting) as detector:
         return any(isinstance(each, Alert) for each in detector.push(audio)), detector.evidence()
 
 

@@ -61,7 +61,7 @@ def main(options: argparse.Namespace) -> int:
 def _listen(room: SourceSettings, fitting: Adjustment | None, seconds: int) -> list[float | None]:
     scores = list[float | None]()
     with (
-        Detector(cached_model(room.model), source=room.name, site=fitting) as detector,
+        Detector(cached_model(room.model), source=room.name, fitting=fitting) as detector,
         tqdm(desc=f"Listening to {room.name}", total=seconds, unit="s", disable=None) as bar,
     ):
         for block in sources.open_source(room):

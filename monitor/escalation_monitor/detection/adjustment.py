@@ -69,7 +69,7 @@ class Fitting(Struct, kw_only=True):
 def space_of(model: Model) -> str:
     """The same for two models if a sound lies at the same point in both."""
     view = model.views[0]
-    front_end = model.manifest.front_ends[view.settings.front_end]
+    front_end = model.description.front_ends[view.settings.front_end]
     digest = hashlib.sha256(
         msgspec.json.encode((front_end, view.settings.window_s, view.settings.features))
     )

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from escalation_monitor.detection.adjustment import Fitting
 from escalation_monitor.detection.alarm import replay
+from escalation_monitor.detection.description import CALM_SCORE, FusionSettings
 from escalation_monitor.detection.heads.idw import Matrix
-from escalation_monitor.detection.manifest import CALM_SCORE, FusionSettings
 from escalation_monitor.errors import ConfigError, DataError
 from escalation_monitor.fitting.reference import Reference
 
@@ -39,7 +39,7 @@ def calibrate(
     reference: Reference, fitting: Fitting, recordings: Sequence[Scores], *, per_day: float
 ) -> tuple[Fitting, str]:
     """``fitting`` with the shift that suits ``recordings``, and a sentence on what that does."""
-    settings, usual = reference.model.manifest.fusion, reference.threshold
+    settings, usual = reference.model.description.fusion, reference.threshold
     needed, threshold = thresholds_for(recordings, settings, per_day=per_day, usual=usual)
     # What the sample itself needs may be refused. A margin beyond that is only a guess, and yields.
     highest = highest_threshold(reference, fitting)

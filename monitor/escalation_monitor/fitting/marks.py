@@ -84,7 +84,7 @@ def undo_marks(fitting: Fitting) -> Fitting:
 def affordable(reference: Reference, fitting: Fitting) -> bool:
     """At every sensitivity, since an operator may change that afterwards."""
     peaks = reference.peaks(fitting)
-    for threshold in reference.model.manifest.fusion.thresholds:
+    for threshold in reference.model.description.fusion.thresholds:
         caught = reference.unmarked_peaks >= threshold + fitting.shift
         if (peaks[caught] < threshold + fitting.shift).sum() > MOST_LOST * caught.sum():
             return False

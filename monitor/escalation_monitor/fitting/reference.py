@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from escalation_monitor.detection.adjustment import Adjustment, Fitting
-from escalation_monitor.detection.fusion import Fusion
+from escalation_monitor.detection.description import TOP_SCORE
+from escalation_monitor.detection.fusion import peak_after_calm
 from escalation_monitor.detection.heads.idw import Matrix, distances
-from escalation_monitor.detection.manifest import TOP_SCORE, FusionSettings
 from escalation_monitor.detection.model import Model
 from escalation_monitor.errors import ConfigError
-
-CALM_LEAD_S = 30
 
 
 class Reference:
@@ -27,7 +25,7 @@ class Reference:
             self._sums, self._points = (file[key].astype(np.float32) for key in ("sums", "places"))
         self._spoken = np.isfinite(self._sums[..., 0])
         self.model = model
-        self.threshold = model.manifest.fusion.thresholds[sensitivity - 1]
+        self.threshold = model.description.fusion.thresholds[sensitivity - 1]
         self.unmarked_peaks = self.peaks(Fitting(model=model.fingerprint))
 
     @cached_property
@@ -49,8 +47,9 @@ class Reference:
         # Row by row, since all the distances at once could take hundreds of megabytes.
         for sums, points, spoken in zip(self._sums.copy(), self._points, self._spoken, strict=True):
             sums[spoken] = adjustment.adjust(sums[spoken], points[spoken] + offset)
-            peaks.append(_peak(sums, self.model.manifest.fusion))
-        return np.array(peaks)
+            # A threshold changes no score until it is reached, so with none, one peak serves all.
+            peaks.append(peak_after_calm(sums.tolist(), self.model.description.fusion, np.inf))
+        return np.minimum(peaks, TOP_SCORE)
 
     def caught(self, fitting: Fitting) -> NDArray[np.bool_]:
         return self.peaks(fitting) >= self.threshold + fitting.shift
@@ -64,12 +63,3 @@ class Reference:
             f"{caught.sum()} of {len(caught)} reference rows are caught, "
             f"against {shipped.sum()} as shipped"
         )
-
-
-def _peak(row: Matrix, settings: FusionSettings) -> float:
-    fusion = Fusion(settings)
-    # After calm talk, since at start-up the monitor holds out for clearer anger.
-    for _ in range(CALM_LEAD_S):
-        fusion.step([settings.heat.usual, (settings.harshness or settings.heat).usual])
-    scores = (fusion.step(None if np.isnan(sums[0]) else sums) for sums in row.tolist())
-    return min(max(scores), TOP_SCORE)

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from escalation_monitor.detection.alarm import replay
-from escalation_monitor.detection.manifest import FusionSettings
+from escalation_monitor.detection.description import FusionSettings
 from escalation_monitor.detection.model import SHIPPED, load_model
 from escalation_monitor.errors import ConfigError, DataError
 from escalation_monitor.fitting.calibration import calibrate, thresholds_for

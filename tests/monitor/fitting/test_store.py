@@ -34,7 +34,7 @@ def test_a_model_and_fitting_of_format_1_go_on_working_unchanged(released, tmp_p
 
 def test_a_fitting_of_format_1_outlives_a_change_of_model(released, model, tmp_path):
     before, fitter = released.read_bytes(), RoomFitter(tmp_path, "stdin", model)
-    model.manifest.front_ends["compare"]["other"] = 1
+    model.description.front_ends["compare"]["other"] = 1
     state = fitter.perform("show", sensitivity=3)
     assert (state.shift, state.applied_false) == (3.29, 0)
     assert "needs fitting again" in state.problem
