@@ -8,6 +8,8 @@ BENCHMARKS = {
     "detection": "levels, long rows, female and male voices, and marks, on RAVDESS",
     "clients": "many websocket clients, some of them stalled",
     "fleet": "a hub with many devices",
+    "delivery": "how soon an alert reaches working contacts, while others fail",
+    "microphone": "where catches fall off as a microphone gets worse, beside what check says",
     "extraction": "cold feature extraction, beside a loop over openSMILE",
     "search": "the search for IDW's c and r",
 }
