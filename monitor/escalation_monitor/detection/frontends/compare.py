@@ -26,6 +26,7 @@ from escalation_monitor.detection.frontends.smile import (
     include,
     ring,
     settings,
+    without,
 )
 from escalation_monitor.errors import AudioError, ModelError
 
@@ -49,6 +50,12 @@ SPANS = {
 }
 VOICING, VOICING_DELTAS = SPANS["lld_nzsmo"], SPANS["lld_nzsmo_de"]
 FUNCTIONALS = [f"functionals{group}" for group in ("A", "B", "Nz", "F0", "LLD", "Delta")]
+
+# The components that only some voicing contours need. They are over half of the descriptors' cost.
+JITTER, JITTER_PARTS = range(2, 6), "pitchJitter"
+PITCH_PARTS = (
+    "win60 fft60 fftmp60 scale shs energy60 pitchSmoothViterbi volmerge smoNz f0sel deNz def0sel"
+)
 
 
 def load(settings: Mapping[str, Any], folder: Path) -> "Compare":
@@ -87,7 +94,7 @@ class Compare:
     def __init__(self, feature_set: str) -> None:
         if feature_set not in SETS:
             raise ModelError(f"the ComParE set must be {' or '.join(SETS)}, not {feature_set!r}")
-        self._lld_config = include(f"{SETS[feature_set]}.lld.conf.inc")
+        self._lld_file = f"{SETS[feature_set]}.lld.conf.inc"
         self._functionals_config = include(f"{SETS[feature_set]}.func.conf.inc")
         self._pools: dict[tuple[int, ...], Pool] = {}
         self._clips: ClipEngine | None = None
@@ -96,6 +103,11 @@ class Compare:
     @functools.cached_property
     def names(self) -> list[str]:
         with closing(self._clip_engine(RATE, _sink(FUNCTIONALS, 1))) as engine:
+            return engine.names()
+
+    @functools.cached_property
+    def contours(self) -> list[str]:
+        with closing(self._clip_engine(RATE, _sink(list(SPANS), 1))) as engine:
             return engine.names()
 
     def extract(self, clip: Samples) -> Vector:
@@ -110,23 +122,28 @@ class Compare:
         return vector
 
     def stream(self, wanted: Wanted) -> "CompareStream":
-        config = self._audio_config(4 * RATE) + _sink(list(SPANS), 20)
+        contours = self.contours
+        read = {contour_of(self.names[i]) for positions in wanted.values() for i in positions}
+        voicing = {i for i in VOICING if {contours[i], contours[VOICING_DELTAS[i]]} & read}
+        idle = f"{'' if voicing else PITCH_PARTS} {'' if voicing & set(JITTER) else JITTER_PARTS}"
+        descriptors = without(self._lld_file, [f"is13_{part}" for part in idle.split()])
+        levels = [level for level in SPANS if voicing or "nz" not in level]
+        config = self._audio_config(4 * RATE) + descriptors + _sink(levels, 20)
         engine = Engine(config, {"bufferModeConf": settings(ring(150))})
-        contours = engine.names()
         pools = {}
         for window_s, positions in wanted.items():
             names = [self.names[i] for i in positions]
             make = functools.partial(Summary, self._functionals_config, contours, names, window_s)
             pools[window_s] = self._pools.setdefault((window_s, *positions), Pool(make))
-        return CompareStream(engine, pools)
+        return CompareStream(engine, pools, [contours.index(x) for x in engine.names()])
 
     def _audio_config(self, capacity: int) -> str:
         source = {"writer.dmLevel": "wave", "sampleRate": RATE, "nBits": 16, "channels": 1}
         source |= {"blocksize": RATE, **ring(capacity)}
-        return component("source", "cExternalAudioSource", source) + self._lld_config
+        return component("source", "cExternalAudioSource", source)
 
     def _clip_engine(self, length: int, sinks: str) -> Engine:
-        return Engine(self._audio_config(length + RATE) + self._functionals_config + sinks, {})
+        return Engine(self._audio_config(length + RATE) + include(self._lld_file) + self._functionals_config + sinks, {})
 
 
 class ClipEngine:
@@ -229,11 +246,12 @@ class Pool:
 
 
 class CompareStream:
-    def __init__(self, engine: Engine, summaries: Mapping[int, Pool]) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, summaries: Mapping[int, Pool], columns: list[int]) -> None:
+        """``columns`` are the contours that the engine gives. The others stay at zero."""
+        self._engine, self._columns = engine, columns
         self._summaries = summaries
         self._keep = max(summaries) * FRAME_RATE
-        self._frames = np.empty((2 * self._keep, sum(map(len, SPANS.values()))), np.float32)
+        self._frames = np.zeros((2 * self._keep, sum(map(len, SPANS.values()))), np.float32)
         self._filled = 0
         self._owed = -LAG_FRAMES
 
@@ -245,7 +263,7 @@ class CompareStream:
             self._filled = self._keep
         while self._owed > 0:
             block = self._engine.read()
-            self._frames[self._filled : self._filled + len(block)] = block
+            self._frames[self._filled : self._filled + len(block), self._columns] = block
             self._filled += len(block)
             self._owed -= len(block)
 

@@ -5,9 +5,10 @@ import functools
 import importlib.util
 import os
 import queue
+import re
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 
@@ -47,6 +48,17 @@ def _binding() -> ModuleType:
 def include(path: str) -> str:
     """The line that includes one of the installed package's config files."""
     return f"\\{{{_package() / 'core/config' / path}}}\n"
+
+
+def without(path: str, components: Sequence[str]) -> str:
+    """The text of an installed config file, less some components and what they write."""
+    file = _package() / "core/config" / path
+    text = file.read_text(encoding="latin-1").replace("../", f"{file.parents[1]}/")
+    for name in components:
+        level = re.search(rf"\[{name}:.*?writer\.dmLevel *= *(\w+)", text, re.DOTALL)
+        assert level, f"openSMILE's {path} has no component {name}"
+        text = re.sub(rf"instance\[{name}\].*|;{level[1]}\b", "", text)
+    return text
 
 
 def settings(values: Mapping[str, object]) -> str:

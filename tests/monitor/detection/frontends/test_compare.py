@@ -12,6 +12,7 @@ from escalation_monitor.detection.frontends.compare import (
     LAG_FRAMES,
     SETS,
     Compare,
+    contour_of,
     voicing_deltas,
 )
 from escalation_monitor.errors import AudioError
@@ -72,8 +73,12 @@ def test_voicing_deltas_do_not_fade_as_a_stream_goes_on():
     assert late == pytest.approx(early, rel=0.1)
 
 
-def test_a_few_features_equal_those_picked_from_all():
+@pytest.mark.parametrize("contour", ["jitterLocal_sma_de", "F0final_sma", "mfcc_sma[1]"])
+def test_a_few_features_equal_those_picked_from_all(contour):
+    """Each of these needs fewer of the descriptors than the one before."""
     audio, few = np.concatenate([hum(2), shriek(2)]), [6000, 5, 2000, 4129, 3700]
+    few = [i for i in few if contour_of(COMPARE.names[i]).startswith(("aud", "pcm", "mfcc"))]
+    few += [i for i, name in enumerate(COMPARE.names) if contour_of(name) == contour]
     assert np.array_equal(streamed(audio, few, 3), streamed(audio, EVERYTHING, 3)[few])
 
 
