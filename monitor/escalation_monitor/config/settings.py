@@ -58,10 +58,10 @@ class SourceSettings(Struct, kw_only=True):
     password: Secret = ""
     ca_file: File = ""
     loop: bool = False
-    # Raw PCM has no header to say these.
-    rate: Annotated[int, Meta(ge=4_000, le=768_000)] = 16_000
-    channels: Channel = 1
-    format: Literal["s16le", "s32le", "f32le", "mulaw", "alaw"] = "s16le"
+    # Raw PCM has no header to say these. None means that the key was not given.
+    rate: Annotated[int, Meta(ge=4_000, le=768_000)] | None = None
+    channels: Channel | None = None
+    format: Literal["s16le", "s32le", "f32le", "mulaw", "alaw"] | None = None
 
 
 class ServerSettings(Struct, kw_only=True):
