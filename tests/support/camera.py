@@ -1,5 +1,7 @@
 """A network camera: a real RTSP server on loopback (mediamtx), fed in real time by ffmpeg."""
 
+import base64
+import hashlib
 import json
 import subprocess
 import tempfile
@@ -7,22 +9,33 @@ from pathlib import Path
 
 import numpy as np
 
+from support.certificates import make_certificate
 from support.programs import find_program, free_port, is_listening, stop, wait_until
 
 
 class Camera:
-    """Serves H.264 and AAC at ``url``, over TCP, to readers that give the URL's password."""
+    """Serves H.264 and AAC at ``url`` to readers that give the URL's password.
 
-    password = "cam3ra-s3cret"
+    ``offers`` is tcp, udp, rtsps, rtmp or hls. ``address`` is ``url`` without the password.
+    """
 
-    def __init__(self):
+    def __init__(self, offers="tcp", *, password="cam3ra-s3cret"):
+        self.offers, self.password = offers, password
+        self.transport = "udp" if offers == "udp" else "tcp"
         self.mediamtx = find_program("mediamtx", "put it on PATH (conda-forge has it)")
         self.ffmpeg = find_program("ffmpeg")
         self.server = self.feeder = None
         self.scratch = tempfile.TemporaryDirectory(prefix="camera")
         self.folder = Path(self.scratch.name)
-        self.port = free_port()
-        self.url = f"rtsp://viewer:{self.password}@127.0.0.1:{self.port}/room"
+        self.port, self.other_port = free_port(), free_port()
+        self.address = {
+            "rtsps": f"rtsps://127.0.0.1:{self.other_port}/room",
+            "rtmp": f"rtmp://127.0.0.1:{self.other_port}/room?user=viewer&pass={password}",
+            "hls": f"http://127.0.0.1:{self.other_port}/room/index.m3u8",
+        }.get(offers, f"rtsp://127.0.0.1:{self.port}/room")
+        self.url = self.address.replace("://", f"://viewer:{password}@")
+        if offers == "rtsps":
+            self.certificate, self.key = make_certificate(self.folder)
 
     def __enter__(self):
         self.start()
@@ -34,16 +47,27 @@ class Camera:
 
     def start(self):
         """Start the server. It has no stream until something is played."""
-        permissions = [{"action": "read"}, {"action": "publish"}]
+        # Hashed, since mediamtx allows few characters in a plain password.
+        digest = base64.b64encode(hashlib.sha256(self.password.encode()).digest()).decode()
+        other = f"127.0.0.1:{self.other_port}"
         settings = {
             "rtspAddress": f"127.0.0.1:{self.port}",
-            "rtspTransports": ["tcp"],
-            **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
+            "rtspTransports": [self.transport],
+            **{name: name == self.offers for name in ("rtmp", "hls", "webrtc", "srt")},
+            "rtmpAddress": other,
+            "hlsAddress": other,
+            "hlsVariant": "mpegts",
+            "rtpAddress": f"127.0.0.1:{self.other_port & ~1}",
+            "rtcpAddress": f"127.0.0.1:{self.other_port | 1}",
             "authInternalUsers": [
-                {"user": "viewer", "pass": self.password, "permissions": permissions}
+                {"user": "any", "permissions": [{"action": "publish"}]},
+                {"user": "viewer", "pass": f"sha256:{digest}", "permissions": [{"action": "read"}]},
             ],
             "paths": {"room": {}},
         }
+        if self.offers == "rtsps":
+            settings |= {"rtspEncryption": "optional", "rtspsAddress": other}
+            settings |= {"rtspServerCert": str(self.certificate), "rtspServerKey": str(self.key)}
         (self.folder / "mediamtx.yml").write_text(json.dumps(settings))
         with (self.folder / "log").open("w") as log:
             self.server = subprocess.Popen([self.mediamtx], cwd=self.folder, stdout=log)
@@ -54,20 +78,22 @@ class Camera:
         stop(self.feeder)
         stop(self.server)
 
-    def play(self, samples, *, loop=False):
+    def play(self, samples, *, loop=False, sound=True):
         """Stream 16 kHz mono samples. Readers of an earlier stream are cut off and must return."""
         stop(self.feeder)
         before = self.streams_published()
-        sound = self.folder / "sound.raw"
-        np.asarray(samples, "<f4").tofile(sound)
+        raw = self.folder / "sound.raw"
+        np.asarray(samples, "<f4").tofile(raw)
         self.feeder = subprocess.Popen(
             [
                 *f"{self.ffmpeg} -nostdin -loglevel error".split(),
                 *f"-re -stream_loop {-1 if loop else 0} -f f32le -ar 16000 -ac 1 -i".split(),
-                sound,
+                raw,
                 *("-re", "-f", "lavfi", "-i", "color=size=64x64:rate=10", "-shortest"),
                 *("-c:v", "libx264", "-tune", "zerolatency", "-g", "10", "-c:a", "aac"),
-                *("-f", "rtsp", "-rtsp_transport", "tcp", self.url),
+                *([] if sound else ["-an"]),
+                *("-f", "rtsp", "-rtsp_transport", self.transport),
+                f"rtsp://127.0.0.1:{self.port}/room",
             ]
         )
         wait_until(lambda: self.streams_published() > before)

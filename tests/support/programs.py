@@ -41,3 +41,11 @@ def stop(process: subprocess.Popen | None):
     if process:
         process.kill()
         process.wait()
+
+
+def ffmpeg(*arguments):
+    """Run Debian's ffmpeg. Text is split at spaces, and paths are passed whole."""
+    words = [
+        word for each in arguments for word in (each.split() if isinstance(each, str) else [each])
+    ]
+    subprocess.run([find_program("ffmpeg"), "-nostdin", "-v", "error", "-y", *words], check=True)

@@ -19,17 +19,22 @@ pcm.default {{ type pulse; device room.monitor }}
 
 
 class Microphone:
-    """A process started with ``env`` has it as its default input, and under ``name``."""
+    """A process started with ``env`` has it as its default input, and under ``name``.
+
+    On a ``desktop`` the default input is instead whatever the server takes as its default.
+    """
 
     name = NAME
 
-    def __init__(self):
+    def __init__(self, *, desktop=False):
         self.program = find_program("pulseaudio")
         self.server = self.player = None
         # Not pytest's tmp_path, which can be too long for a socket.
         self.scratch = tempfile.TemporaryDirectory(prefix="pulse")
         self.folder = Path(self.scratch.name)
-        (self.folder / "alsa.conf").write_text(ALSA_CONFIG)
+        (self.folder / "alsa.conf").write_text(
+            "pcm.default { type pulse }" if desktop else ALSA_CONFIG
+        )
         self.env = {
             "ALSA_CONFIG_PATH": str(self.folder / "alsa.conf"),
             "PULSE_SERVER": f"unix:{self.folder}/socket",
@@ -65,18 +70,32 @@ class Microphone:
         answer = subprocess.run(["pactl", "info"], env=os.environ | self.env, capture_output=True)
         return answer.returncode == 0
 
+    def control(self, *words):
+        subprocess.run(
+            ["pactl", *words], env=os.environ | self.env, check=True, capture_output=True
+        )
+
     def unplug(self):
         """Make the microphone vanish without warning. To hang it, send ``server`` SIGSTOP."""
         stop(self.player)
         stop(self.server)
 
-    def play(self, samples):
+    def play(self, samples, *, sink="room"):
         """Start playing 16 kHz mono samples, in place of any before. Gives the player's Popen."""
         stop(self.player)
         sound = self.folder / "sound.raw"
         np.asarray(samples, "<f4").tofile(sound)
         self.player = subprocess.Popen(
-            ["pacat", "--raw", "--format=float32le", "--rate=16000", "--channels=1", sound],
+            [
+                "pacat",
+                "--raw",
+                "--format=float32le",
+                "--rate=16000",
+                "--channels=1",
+                "-d",
+                sink,
+                sound,
+            ],
             env=os.environ | self.env,
         )
         return self.player

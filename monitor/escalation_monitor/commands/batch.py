@@ -1,28 +1,27 @@
 """The core on recordings, as fast as it goes: each from a fresh state, many on every core."""
 
-import functools
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from tqdm import tqdm
 
+from escalation_monitor.api import hear, shared_model
 from escalation_monitor.common.cores import cores
-from escalation_monitor.detection.detector import Detector
-from escalation_monitor.detection.model import load_model
-from escalation_monitor.detection.site import Fitting, Site
-from escalation_monitor.errors import AudioError
-from escalation_monitor.messages import DEFAULT_SENSITIVITY, CoreMessage, Reading, Status
-from escalation_monitor.sources.decoding import stream_file
+from escalation_monitor.detection.adjustment import Fitting
+from escalation_monitor.messages import DEFAULT_SENSITIVITY, CoreMessage, Reading
+from escalation_monitor.sources import is_pipe
+from escalation_monitor.sources.decoding import decode
+from escalation_monitor.sources.pipe import UNSTATED, Pcm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-cached_model = functools.cache(load_model)
+cached_model = shared_model
 
 
 @dataclass(frozen=True)
@@ -31,33 +30,24 @@ class Analysis:
 
     model: str
     sensitivity: int = DEFAULT_SENSITIVITY
-    channel: int | None = None
+    channel: int | Literal["each"] | None = None
     fitting: Fitting | None = None
     progress: bool = False
+    track: int | None = None
+    pcm: Pcm = UNSTATED
 
     def messages(self, path: str, *, id_prefix: str = "") -> Iterator[CoreMessage]:
         """AudioError comes last, after whatever could be heard and the end of any alert."""
-        model = cached_model(self.model)
-        site = Site(self.fitting, model) if self.fitting else None
-        problem, seconds = None, 0
-        with (
-            Detector(
-                model, source=path, sensitivity=self.sensitivity, site=site, id_prefix=id_prefix
-            ) as detector,
-            _progress_bar(path, shown=self.progress) as advance,
-        ):
-            try:
-                for block in stream_file(path, channel=self.channel, on_progress=advance):
-                    for message in detector.push(block):
-                        seconds += isinstance(message, Reading)
-                        if isinstance(message, Status) and message.state == "fault":
-                            problem = AudioError(f"{path}: by {message.t:g} s, {message.reason}")
-                        yield message
-            except AudioError as error:
-                problem = error
-            yield from detector.finish()
-        if problem or not seconds:
-            raise problem or AudioError(f"{path}: it is shorter than the 1 s that a reading takes")
+        with _progress_bar(path, shown=self.progress and not is_pipe(path)) as advance:
+            yield from hear(
+                decode(path, self.channel, track=self.track, pcm=self.pcm, on_progress=advance),
+                shared_model(self.model),
+                source=path,
+                sensitivity=self.sensitivity,
+                numbered=self.channel == "each",
+                fitting=self.fitting,
+                id_prefix=id_prefix,
+            )
 
     def scores(self, path: str) -> list[float | None]:
         return [each.score for each in self.messages(path) if isinstance(each, Reading)]

@@ -5,6 +5,7 @@ import re
 import shlex
 
 from escalation_monitor.errors import AudioError
+from escalation_monitor.sources.capture import NO_MICROPHONE
 from escalation_monitor.sources.microphone import list_microphones
 
 
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     microphones = list_microphones()
     if not microphones:
-        raise AudioError("no microphone was found; plug one in, or give a file: run --source FILE")
+        raise AudioError(NO_MICROPHONE)
     names = [each["name"] for each in microphones]
     print(f"{'RATE':>6}  CHANNELS  DEFAULT  --source")
     for each in microphones:

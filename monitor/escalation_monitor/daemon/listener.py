@@ -169,10 +169,10 @@ def _read(listeners: Sequence[Listener]) -> None:
         try:
             for blocks in kind.stream(rooms):
                 for index, listener in enumerate(listeners):
-                    if blocks is None:
-                        listener.dropped_s += 0.05  # The driver does not say how much.
-                    else:
+                    if isinstance(blocks, list):
                         listener.hear(blocks[index], wait=kind.PATIENT)
+                    else:
+                        listener.dropped_s += blocks.lost_s
             outage = ("finished", "the audio has ended")
         except Exception as error:
             outage = ("unavailable", _explain(error))

@@ -2,16 +2,18 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from escalation_monitor.config.settings import SourceSettings
 from escalation_monitor.detection.audio import Samples
 from escalation_monitor.errors import ConfigError
-from escalation_monitor.sources import camera, file, microphone, pipe
+from escalation_monitor.sources import file, microphone, network, pipe
+from escalation_monitor.sources.conversion import Heard
+from escalation_monitor.sources.conversion import Remark as Remark
 
-RECORDINGS = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".mp4")
+RECORDINGS = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".mp4", ".sdp")
 
 
 class Kind(Protocol):
@@ -27,8 +29,8 @@ class Kind(Protocol):
     def verify(self, rooms: Sequence[SourceSettings]) -> None:
         """Refuse settings that no amount of retrying would mend."""
 
-    def stream(self, rooms: Sequence[SourceSettings]) -> Iterator[list[Samples] | None]:
-        """One 16 kHz block for each room, again and again; None where samples were lost.
+    def stream(self, rooms: Sequence[SourceSettings]) -> Iterator[Heard]:
+        """One 16 kHz block for each room, again and again, and remarks on how they were heard.
 
         It returns when the audio is over for good, and raises AudioError to be opened again.
         """
@@ -38,17 +40,15 @@ def is_path(address: str, folder: Path = Path()) -> bool:
     if address in ("-", "mic", "") or address.startswith("mic:") or "://" in address:
         return False
     looks_so = "/" in address or address.lower().endswith(RECORDINGS)
-    return looks_so or os.path.isfile(folder / address) or _is_pipe(folder / address)  # noqa: PTH113
+    return looks_so or os.path.isfile(folder / address) or is_pipe(str(folder / address))  # noqa: PTH113
 
 
 def kind_of(address: str) -> Kind:
-    if address == "-":
+    if is_pipe(address):
         return pipe
-    if "://" in address:
-        return camera
-    if is_path(address):
-        return pipe if _is_pipe(Path(address)) else file
-    return microphone
+    if "://" in address or network.is_description(address):
+        return network
+    return file if is_path(address) else microphone
 
 
 def group(rooms: Sequence[SourceSettings]) -> list[list[SourceSettings]]:
@@ -68,14 +68,20 @@ def verify(rooms: Sequence[SourceSettings]) -> None:
             raise ConfigError(f"source {together[0].name!r}: {error}") from error
 
 
-def open_source(room: SourceSettings) -> Iterator[Samples]:
+def open_source(
+    room: SourceSettings, *, on_remark: Callable[[Remark], object] = lambda _: None
+) -> Iterator[Samples]:
     """One room's 16 kHz blocks as they come, without retries. A file plays in real time."""
     verify([room])
-    return (blocks[0] for blocks in kind_of(room.input).stream([room]) if blocks)
+    for heard in kind_of(room.input).stream([room]):
+        if isinstance(heard, Remark):
+            on_remark(heard)
+        else:
+            yield heard[0]
 
 
-def _is_pipe(path: Path) -> bool:
+def is_pipe(address: str) -> bool:
     try:
-        return stat.S_ISFIFO(path.stat().st_mode)
+        return address == "-" or stat.S_ISFIFO(Path(address).stat().st_mode)
     except (OSError, ValueError):
         return False

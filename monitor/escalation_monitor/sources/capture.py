@@ -2,9 +2,11 @@
 
 With no arguments it prints the microphones as JSON. With a name and the highest channel wanted,
 it prints a JSON line with the format, then blocks of float32, each after a byte that is 1 if
-samples were lost. A failure is a JSON line with an error.
+samples were lost. A failure is a JSON line with an error. It leaves if a sound server moves it to
+another source.
 """
 
+import itertools
 import json
 import os
 import queue
@@ -16,6 +18,11 @@ BLOCKS_PER_S = 20
 WAITING_S = 10
 # Sound servers and ALSA's plugins claim this many channels or more, whatever is behind them.
 VIRTUAL_CHANNELS = 32
+BLOCKS_PER_CHECK = 5
+NO_MICROPHONE = (
+    "no microphone was found; plug one in, or give a file: --source FILE; "
+    "to look around without one, run `escalation-monitor demo`"
+)
 
 
 def microphones(sounddevice: Any) -> list[dict[str, Any]]:
@@ -46,8 +53,38 @@ def choose(devices: list[dict[str, Any]], name: str) -> dict[str, Any]:
     if not found and name:
         raise LookupError(f"no microphone is called {name!r}; see `escalation-monitor devices`")
     if not found:
-        raise LookupError("no microphone was found; plug one in, or give a file: --source FILE")
+        raise LookupError(NO_MICROPHONE)
     return found[0]
+
+
+def connect_to_server() -> Any:
+    """PulseAudio, or PipeWire in its place. None where there is neither."""
+    try:
+        import pulsectl
+    except (ImportError, OSError):
+        return None
+    server = pulsectl.Pulse("escalation-monitor", connect=False)
+    try:
+        server.connect(autospawn=False)
+    except pulsectl.PulseError:
+        return None
+    return server
+
+
+def routed_source(server: Any) -> dict[str, Any] | None:
+    """What the server really gives this process, whichever device was opened."""
+    for output in server.source_output_list() if server else ():
+        facts = server.client_info(output.client).proplist if output.client < 2**32 - 1 else {}
+        if facts.get("application.process.id") == str(os.getpid()):
+            source = server.source_info(output.source)
+            maker = f"{source.driver} {source.proplist.get('factory.name')}"
+            return {
+                "name": source.name,
+                "playback": bool(source.monitor_of_sink_name),
+                # A null sink is how people make a virtual microphone, unless the server made it.
+                "virtual": "null" in maker and not source.name.startswith("auto_null"),
+            }
+    return None
 
 
 def capture(sounddevice: Any, name: str, highest: int) -> None:
@@ -71,9 +108,15 @@ def capture(sounddevice: Any, name: str, highest: int) -> None:
         device["rate"], frames, device["index"], channels, "float32", callback=hear
     )
     stream.start()
-    print(json.dumps({"rate": device["rate"], "channels": channels, "frames": frames}), flush=True)
-    while True:
-        sys.stdout.buffer.write(blocks.get())
+    server = None if "hw:" in device["name"] else connect_to_server()
+    source = routed_source(server)
+    form = {"rate": device["rate"], "channels": channels, "frames": frames}
+    print(json.dumps(form | {"device": device["name"], "source": source}), flush=True)
+    for count in itertools.count():
+        block = blocks.get()
+        if source and count % BLOCKS_PER_CHECK == 0 and routed_source(server) != source:
+            os._exit(0)
+        sys.stdout.buffer.write(block)
         sys.stdout.buffer.flush()
 
 

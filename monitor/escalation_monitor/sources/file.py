@@ -1,17 +1,16 @@
 """A recording, played in real time."""
 
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from escalation_monitor.config.settings import SourceSettings
-from escalation_monitor.detection.audio import RATE, Samples
 from escalation_monitor.errors import AudioError, ConfigError
-from escalation_monitor.sources.decoding import stream_file
+from escalation_monitor.sources.conversion import Heard
+from escalation_monitor.sources.decoding import decode
+from escalation_monitor.sources.pacing import pace
 
 SHARED = False
 PATIENT = False
-BLOCK = RATE // 4
 
 
 def label(address: str) -> str:
@@ -20,20 +19,17 @@ def label(address: str) -> str:
 
 def verify(rooms: Sequence[SourceSettings]) -> None:
     try:
-        next(stream_file(rooms[0].input, channel=rooms[0].channel))
+        next(heard for heard in _play(rooms[0]) if isinstance(heard, list))
     except AudioError as error:
         raise ConfigError(str(error)) from error
 
 
-def stream(rooms: Sequence[SourceSettings]) -> Iterator[list[Samples]]:
-    (room,) = rooms
-    due = time.monotonic()
+def stream(rooms: Sequence[SourceSettings]) -> Iterator[Heard]:
+    return pace(_play(rooms[0]))
+
+
+def _play(room: SourceSettings) -> Iterator[Heard]:
     while True:
-        for samples in stream_file(room.input, channel=room.channel):
-            for start in range(0, len(samples), BLOCK):
-                block = samples[start : start + BLOCK]
-                due += len(block) / RATE
-                time.sleep(max(due - time.monotonic(), 0))
-                yield [block]
+        yield from decode(room.input, room.channel, track=room.track)
         if not room.loop:
             return

@@ -16,13 +16,17 @@ from typing import Any
 import numpy as np
 
 from escalation_monitor.config.settings import SourceSettings
-from escalation_monitor.detection.audio import Samples
 from escalation_monitor.errors import AudioError
-from escalation_monitor.sources.decoding import Converter
+from escalation_monitor.sources.conversion import Chunk, Heard, Piece, Remark, convert
 
 SHARED = True
 PATIENT = False
 OPEN_S, READ_S = 15, 3
+SERVER_DEVICES = ("default", "pulse", "pipewire")
+"""These stand for whatever the sound server takes as its default."""
+
+_first_sources: dict[str, str] = {}
+"""The server's source that each device gave when it was first heard."""
 
 
 def label(address: str) -> str:
@@ -33,23 +37,39 @@ def verify(rooms: Sequence[SourceSettings]) -> None:
     """A microphone that is missing now may be plugged in later."""
 
 
-def stream(rooms: Sequence[SourceSettings]) -> Iterator[list[Samples] | None]:
+def stream(rooms: Sequence[SourceSettings]) -> Iterator[Heard]:
     highest = max(room.channel or 1 for room in rooms)
     with _Capture(_device_name(rooms[0].input), str(highest)) as capture:
         form = capture.greeting()
-        converters = [Converter(form["rate"], channel=room.channel) for room in rooms]
-        while True:
-            raw = capture.read(1 + 4 * form["frames"] * form["channels"])
-            if raw[0]:
-                yield None
-            block = np.frombuffer(raw[1:], np.float32).reshape(-1, form["channels"])
-            yield [each.convert(block) for each in converters]
+        if form["source"]:
+            _refuse_playback(form["device"], form["source"])
+        yield from convert(_pieces(capture, form), [room.channel for room in rooms], live=True)
 
 
 def list_microphones() -> list[dict[str, Any]]:
     """Each has a name, a rate, a count of channels, and whether it is the default."""
     with _Capture() as capture:
         return list(capture.greeting()["devices"])
+
+
+def _pieces(capture: "_Capture", form: dict[str, Any]) -> Iterator[Piece]:
+    while True:
+        raw = capture.read(1 + 4 * form["frames"] * form["channels"])
+        if raw[0]:
+            # The driver does not say how much was lost, so count one block.
+            yield Remark(lost_s=form["frames"] / form["rate"])
+        yield Chunk(form["rate"], np.frombuffer(raw[1:], np.float32).reshape(-1, form["channels"]))
+
+
+def _refuse_playback(device: str, source: dict[str, Any]) -> None:
+    """For a missing microphone, a sound server substitutes whatever the loudspeakers play."""
+    chosen = source["virtual"] or device not in SERVER_DEVICES
+    first = _first_sources.get(device, source["name"] if chosen else None)
+    if source["playback"] and source["name"] != first:
+        raise AudioError(
+            "the microphone is missing, and the sound system offers only what the loudspeakers play"
+        )
+    _first_sources.setdefault(device, source["name"])
 
 
 def _device_name(address: str) -> str:

@@ -1,18 +1,45 @@
-"""Raw PCM from standard input or a named pipe."""
+"""Standard input or a named pipe: any format with a header, or raw PCM."""
 
-from collections.abc import Iterator, Sequence
+import io
+import re
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import numpy as np
 
 from escalation_monitor.config.settings import SourceSettings
-from escalation_monitor.detection.audio import Samples
+from escalation_monitor.detection.audio import RATE, Samples
 from escalation_monitor.errors import AudioError, ConfigError
-from escalation_monitor.sources.decoding import Converter
+from escalation_monitor.sources.conversion import (
+    Chunk,
+    Heard,
+    Piece,
+    Remark,
+    check_scale,
+    convert,
+    to_float,
+)
 
 SHARED = True
 PATIENT = True
-FORMATS = {"s16le": ("<i2", 2**15), "s32le": ("<i4", 2**31), "f32le": ("<f4", 1)}
+SAMPLE_BYTES = {"s16le": 2, "s32le": 4, "f32le": 4, "mulaw": 1, "alaw": 1}
+TELEPHONE_RATE = 8000
+START_BYTES = 8000
+READ_BYTES = 2**16
+LONG_HEADERS = re.compile(rb"RIFF|RF64|ID3[\2-\4]\0|fLaC|OggS|\x1aE\xdf\xa3|....ftyp", re.DOTALL)
+"""Formats whose headers can be longer than the start that FFmpeg is shown."""
+
+
+class Pcm(NamedTuple):
+    """What the user has said of raw audio, which has no header to say it."""
+
+    rate: int | None = None
+    channels: int | None = None
+    format: str | None = None
+
+
+UNSTATED = Pcm()
 
 
 def label(address: str) -> str:
@@ -20,29 +47,82 @@ def label(address: str) -> str:
 
 
 def verify(rooms: Sequence[SourceSettings]) -> None:
-    if len({(room.rate, room.channels, room.format) for room in rooms}) > 1:
-        raise ConfigError("the sources on one pipe need the same rate, channels and format")
+    if len({(_pcm(room), room.track) for room in rooms}) > 1:
+        raise ConfigError("the sources on one pipe need the same rate, channels, format and track")
     for room in rooms:
-        if (room.channel or 1) > room.channels:
+        if room.channels and (room.channel or 1) > room.channels:
             raise ConfigError(f"channel is {room.channel}, so channels must be at least that")
 
 
-def stream(rooms: Sequence[SourceSettings]) -> Iterator[list[Samples]]:
+def stream(rooms: Sequence[SourceSettings]) -> Iterator[Heard]:
     first = rooms[0]
-    dtype, full_scale = FORMATS[first.format]
-    frame_bytes = np.dtype(dtype).itemsize * first.channels
-    converters = [Converter(first.rate, channel=room.channel) for room in rooms]
     named = first.input != "-"
-    rest = b""
-    # Unbuffered, so that a read gives what has come and does not wait for more.
     with open(first.input if named else 0, "rb", buffering=0, closefd=named) as pipe:
-        while chunk := pipe.read(first.rate * frame_bytes):
-            raw = rest + chunk
-            whole = len(raw) - len(raw) % frame_bytes
-            block = np.frombuffer(raw[:whole], dtype).astype(np.float32)
-            block /= full_scale
-            rest = raw[whole:]
-            yield [each.convert(block.reshape(-1, first.channels)) for each in converters]
-    yield [each.flush() for each in converters]
+        pieces = read_pipe(pipe, _pcm(first), track=first.track)
+        yield from convert(pieces, [room.channel for room in rooms], live=True)
     if named:
         raise AudioError("the pipe's writer has left")
+
+
+def read_pipe(pipe: BinaryIO, pcm: Pcm, *, track: int | None) -> Generator[Piece]:
+    """A header wins over ``pcm``."""
+    from escalation_monitor.sources import containers  # FFmpeg is slow to import.
+
+    reader = _Reader(pipe)
+    if LONG_HEADERS.match(reader.start) or containers.has_header(reader.start):
+        yield from containers.decode_pipe(cast(BinaryIO, reader), track=track)
+    elif reader.start:
+        yield from _read_raw(reader, pcm)
+
+
+def _pcm(room: SourceSettings) -> Pcm:
+    return Pcm(room.rate, room.channels, room.format)
+
+
+class _Reader(io.RawIOBase):
+    """Gives what has come without waiting for more, from a ``start`` that can be looked at."""
+
+    def __init__(self, pipe: BinaryIO) -> None:
+        self._read = getattr(pipe, "read1", pipe.read)
+        self.start = b""
+        while len(self.start) < START_BYTES and (more := self._read(START_BYTES - len(self.start))):
+            self.start += more
+        self._unread = io.BytesIO(self.start)
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = READ_BYTES) -> bytes:
+        return self._unread.read(size) or self._read(size)
+
+
+def _read_raw(reader: _Reader, pcm: Pcm) -> Iterator[Piece]:
+    import av
+
+    form, channels = pcm.format or "s16le", pcm.channels or 1
+    rate = pcm.rate or (TELEPHONE_RATE if SAMPLE_BYTES[form] == 1 else RATE)
+    reading = f"raw {form} at {rate} Hz with {channels} channel{'s' * (channels > 1)}"
+    if pcm.rate is None:
+        yield Remark(f"it has no header, and was read as {reading}")
+    codec: Any = av.CodecContext.create(f"pcm_{form}", "r")
+    codec.layout, codec.sample_rate = "mono", rate
+    rest, unchecked = b"", 3 * rate
+    while more := reader.read():
+        raw = rest + more
+        whole = len(raw) - len(raw) % (SAMPLE_BYTES[form] * channels)
+        rest = raw[whole:]
+        for frame in codec.decode(av.Packet(raw[:whole])) if whole else ():
+            samples = to_float(frame.to_ndarray()).reshape(-1, channels)
+            check_scale(samples)
+            if unchecked > 0 and _is_misread(samples[:, 0]):
+                raise AudioError(f"read as {reading}, it is loud noise: say what its format is")
+            unchecked -= len(samples)
+            yield Chunk(rate, samples)
+
+
+def _is_misread(samples: Samples) -> bool:
+    """Bytes taken for the wrong type are white noise near full scale, which no room makes."""
+    if len(samples) < 1000 or not np.isfinite(samples).all():
+        return False
+    level = samples.std()
+    return bool(level > 0.2 and np.diff(samples).std() > 1.25 * level)

@@ -1,16 +1,17 @@
 import io
+import tracemalloc
 
 import av
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import given
-from hypothesis import strategies as st
 
 from escalation_monitor.detection.audio import RATE, dbfs
 from escalation_monitor.errors import AudioError
-from escalation_monitor.sources.decoding import Converter, read_file
-from support.voices import hum
+from escalation_monitor.sources.conversion import Remark
+from escalation_monitor.sources.decoding import decode, read_file
+from support.programs import ffmpeg
+from support.voices import hum, shriek
 
 
 def sine(rate, seconds=2):
@@ -63,38 +64,10 @@ def test_recordings_joined_at_different_rates_keep_their_length(tmp_path):
     assert len(read_file(tmp_path / "a.aac")) == pytest.approx(4 * RATE, rel=0.05)
 
 
-def test_speech_on_the_second_channel_wins_over_a_louder_tone(tmp_path):
-    soundfile.write(tmp_path / "a.wav", np.column_stack([sine(RATE, 8), hum(8)]), RATE, "FLOAT")
-    assert np.array_equal(read_file(tmp_path / "a.wav")[-RATE:], hum(8)[-RATE:])
-
-
-def test_a_named_channel_is_kept():
-    assert not Converter(RATE, channel=1).convert(np.column_stack([0 * hum(1), hum(1)])).any()
-    with pytest.raises(AudioError, match=r"channel 3 .* there are 2"):
-        Converter(RATE, channel=3).convert(np.zeros((10, 2), np.float32))
-
-
-def test_overshoot_is_clipped_and_infinity_stays_a_fault():
-    assert np.abs(Converter(48000).convert(np.sign(sine(48000))[:, None])).max() == 1
-    assert np.isnan(Converter(RATE).convert(np.full((1, 1), np.inf, np.float32))).all()
-
-
-@given(st.lists(st.integers(0, 44100), max_size=8))
-def test_blocks_may_be_cut_anywhere(cuts):
-    stereo = np.random.default_rng(0).normal(0, 0.1, (44100, 2)).astype(np.float32)
-    stereo[:20000, 1] = stereo[9000:, 0] = 0
-
-    def convert(blocks):
-        converter = Converter(44100)
-        return np.concatenate([*map(converter.convert, blocks), converter.flush()])
-
-    assert np.array_equal(convert(np.split(stereo, sorted(cuts))), convert([stereo]))
-
-
 @pytest.mark.parametrize("content", [b"", b"not audio at all" * 99, b"RIFF\x24\0\0\0WAVEfmt "])
 def test_what_is_not_audio_is_named(tmp_path, content):
     (tmp_path / "a.wav").write_bytes(content)
-    with pytest.raises(AudioError, match=r"a\.wav: (damaged, or not audio|it is empty)"):
+    with pytest.raises(AudioError, match=r"a\.wav: it is damaged, or not audio$"):
         read_file(tmp_path / "a.wav")
 
 
@@ -103,3 +76,174 @@ def test_a_playlist_opens_no_other_file(tmp_path):
     (tmp_path / "a.wav").write_text("ffconcat version 1.0\nfile private.wav\n")
     with pytest.raises(AudioError):
         read_file(tmp_path / "a.wav")
+
+
+def hear(path, **options):
+    """The samples, and the remarks."""
+    heard = list(decode(path, **options))
+    remarks = [each for each in heard if isinstance(each, Remark)]
+    return np.concatenate([each[0] for each in heard if isinstance(each, list)]), remarks
+
+
+def shriek_starts(samples):
+    """The first tenth of a second from which the shriek is loudest for a whole second."""
+    tenths = samples[: len(samples) // 1600 * 1600].reshape(-1, 1600)
+    high = np.abs(np.fft.rfft(tenths)).argmax(axis=1) == 250
+    return np.convolve(high, np.ones(10), "valid").argmax() / 10
+
+
+@pytest.fixture
+def scene(tmp_path):
+    """20 s, with a shriek from 16 s."""
+    soundfile.write(tmp_path / "scene.wav", np.concatenate([hum(16), shriek(4)]), RATE)
+    return tmp_path / "scene.wav"
+
+
+@pytest.mark.parametrize("junk", [bytes, np.random.default_rng(0).bytes], ids=["zeros", "noise"])
+@pytest.mark.parametrize("ending", ["mp3", "ac3", "flac", "opus", "m4a", "mka", "ts", "wma"])
+def test_damage_is_skipped_and_told_and_later_times_hold(scene, ending, junk):
+    ffmpeg("-i", scene, "-ar 48000", path := scene.with_name(f"damaged.{ending}"))
+    content = bytearray(path.read_bytes())
+    tenth = len(content) // 10
+    content[3 * tenth : 4 * tenth] = junk(tenth)
+    path.write_bytes(content)
+    samples, remarks = hear(path)
+    assert shriek_starts(samples) == pytest.approx(16, abs=0.25)
+    silent_s = np.count_nonzero(samples == 0) / RATE
+    assert 1 < sum(each.lost_s for each in remarks) == pytest.approx(silent_s, abs=0.5)
+
+
+def test_a_caller_that_cannot_pass_on_a_remark_is_refused_a_damaged_file(scene):
+    ffmpeg("-i", scene, path := scene.with_suffix(".mp3"))
+    path.write_bytes(path.read_bytes()[:9000] + bytes(3000) + path.read_bytes()[9000:])
+    with pytest.raises(AudioError, match="damaged"):
+        read_file(path)
+
+
+def test_damage_whose_place_cannot_be_known_is_still_told(scene):
+    ffmpeg("-i", scene, path := scene.with_suffix(".aac"))
+    content = path.read_bytes()
+    tenth = len(content) // 10
+    path.write_bytes(content[: 3 * tenth] + bytes(tenth) + content[4 * tenth :])
+    samples, remarks = hear(path)
+    assert sum(each.lost_s for each in remarks) == pytest.approx(20 - len(samples) / RATE, abs=0.5)
+
+
+@pytest.mark.parametrize("ending", ["mp3", "wav", "flac", "ogg", "aac", "ts"])
+def test_files_joined_end_to_end_are_heard_whole(scene, ending):
+    first, second = (scene.with_name(f"{part}.{ending}") for part in "ab")
+    ffmpeg("-i", scene, "-t 5 -ar 44100", first)
+    ffmpeg("-ss 5 -i", scene, "-ar 48000 -ac 2" if ending == "wav" else "-ar 44100", second)
+    first.write_bytes(first.read_bytes() + second.read_bytes())
+    samples, remarks = hear(first)
+    assert shriek_starts(samples) == pytest.approx(16, abs=0.25)
+    assert sum(each.lost_s for each in remarks) < 0.1
+
+
+def test_a_joined_part_that_cannot_be_reached_is_told(scene):
+    ffmpeg("-i", scene, path := scene.with_suffix(".m4a"))
+    path.write_bytes(2 * path.read_bytes())
+    assert hear(path)[1][0].lost_s == pytest.approx(20, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("ending", "edit", "start", "lost_s"),
+    [
+        ("mkv", "aselect='not(between(t,2,14))'", 16, 12),
+        ("ts", "aselect='not(between(t,2,14))'", 16, 12),
+        ("mkv", "asetpts=PTS+5/TB", 21, 0),
+        ("mp4", "asetpts=PTS+5/TB", 21, 0),
+    ],
+)
+def test_times_are_those_that_a_player_shows(scene, ending, edit, start, lost_s):
+    video = "-f lavfi -i color=size=32x32:rate=2:duration=25"
+    ffmpeg(video, "-i", scene, f"-af {edit}", path := scene.with_suffix(f".{ending}"))
+    samples, remarks = hear(path)
+    assert shriek_starts(samples) == pytest.approx(start, abs=0.25)
+    assert sum(each.lost_s for each in remarks) == pytest.approx(lost_s, abs=0.3)
+
+
+def stale(scene, kind, subtype, stated_s):
+    """The scene, under the header that it had after ``stated_s``."""
+    samples, path = read_file(scene), scene.with_name("stale")
+    soundfile.write(path, samples[: stated_s * RATE], RATE, subtype, format=kind)
+    start = path.read_bytes()
+    soundfile.write(path, samples, RATE, subtype, format=kind)
+    path.write_bytes(start + path.read_bytes()[len(start) :])
+    return path
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        ("WAV", "PCM_16", 5),
+        ("WAV", "PCM_16", 0),
+        ("WAV", "PCM_24", 5),
+        ("WAV", "ULAW", 5),
+        ("AIFF", "PCM_16", 5),
+        ("RF64", "FLOAT", 5),
+    ],
+)
+def test_a_stale_header_hides_nothing(scene, form):
+    np.testing.assert_allclose(read_file(stale(scene, *form)), read_file(scene), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "form", [("AIFF", "PCM_16", 0), ("RF64", "PCM_16", 0), ("W64", "PCM_16", 5)]
+)
+def test_a_stale_header_that_ffmpeg_cannot_get_past_is_refused(scene, form):
+    with pytest.raises(AudioError, match=r"header says|damaged"):
+        read_file(stale(scene, *form))
+
+
+def test_what_follows_the_audio_of_a_sound_wav_is_not_heard(scene):
+    picture = np.random.default_rng(0).bytes(90_000)
+    scene.write_bytes(scene.read_bytes() + b"id3 " + len(picture).to_bytes(4, "little") + picture)
+    samples, remarks = hear(scene)
+    assert (len(samples), remarks) == (20 * RATE, [])
+
+
+def test_a_file_that_was_cut_short_is_told(scene):
+    ffmpeg("-i", scene, path := scene.with_suffix(".flac"))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    samples, remarks = hear(path)
+    assert sum(each.lost_s for each in remarks) == pytest.approx(20 - len(samples) / RATE, abs=0.3)
+
+
+def test_the_default_track_is_heard_and_named_and_a_guess_is_refused(scene):
+    tracks = ("-f lavfi -i anoisesrc=r=16000:a=0.003:d=20 -i", scene, "-map 0 -map 1")
+    ffmpeg(*tracks, "-disposition:0 0 -disposition:1 default", marked := scene.with_suffix(".mka"))
+    samples, remarks = hear(marked)
+    assert shriek_starts(samples) == pytest.approx(16, abs=0.25)
+    assert remarks == [Remark("heard on audio track 2 of 2")]
+    ffmpeg(*tracks, unmarked := scene.with_suffix(".ts"))
+    with pytest.raises(AudioError, match=r"2 audio tracks.*--track"):
+        hear(unmarked)
+    assert shriek_starts(hear(unmarked, track=2)[0]) == pytest.approx(16, abs=0.25)
+
+
+def test_a_rate_or_a_scale_that_would_be_a_guess_is_refused(scene):
+    ffmpeg("-i", scene, "-f mulaw", raw := scene.with_suffix(".ul"))
+    with pytest.raises(AudioError, match=r"raw PCM.*--rate"):
+        read_file(raw)
+    soundfile.write(scene, hum(2) * 32768, RATE, "FLOAT")
+    with pytest.raises(AudioError, match="full scale at 1"):
+        read_file(scene)
+    soundfile.write(scene, hum(2) * 30, RATE, "FLOAT")  # A float recorder's gain was too high.
+    assert read_file(scene).max() == 1
+
+
+def test_a_tag_that_is_not_utf_8_is_harmless(scene):
+    ffmpeg("-i", scene, "-metadata title=Stra@e", path := scene.with_name("tagged.wav"))
+    path.write_bytes(path.read_bytes().replace(b"Stra@e", "Straße".encode("latin-1")))
+    assert len(read_file(path)) == 20 * RATE
+
+
+def test_memory_does_not_grow_with_rate_and_channels(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.zeros((768_000, 64), np.int16), 768_000, "PCM_U8")
+    tracemalloc.start()
+    try:
+        assert len(read_file(tmp_path / "a.wav")) == RATE
+        assert tracemalloc.get_traced_memory()[1] < 100e6  # The audio is 197 MB as floats.
+    finally:
+        tracemalloc.stop()

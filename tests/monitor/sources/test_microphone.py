@@ -70,3 +70,29 @@ def test_two_channels_share_one_capture(monitor, microphone):
     for name in "12":
         client.expect("reading", source=name, level="low")
     assert len(psutil.Process(daemon.process.pid).children()) == 1
+
+
+def test_the_loudspeakers_never_stand_in_for_a_desktops_microphone(monitor):
+    with Microphone(desktop=True) as desktop:
+        desktop.control("load-module", "module-null-sink", "sink_name=speakers")
+        desktop.play(hum(60))
+        client = monitor("", "--source", "mic", env=desktop.env).client()
+        client.expect("reading", level="low")
+        desktop.control("unload-module", "0")
+        wait_until(lambda: "loudspeakers" in client.expect("status", state="unavailable")["reason"])
+        desktop.control("load-module", "module-null-sink", "sink_name=new", "norewinds=1")
+        desktop.control(
+            "load-module", "module-remap-source", "master=new.monitor", "source_name=mic"
+        )
+        desktop.control("set-default-source", "mic")
+        desktop.play(shriek(60), sink="new")
+        client.expect("alert", event="start")
+
+
+def test_a_desktop_that_starts_without_a_microphone_is_deaf(monitor):
+    with Microphone(desktop=True) as desktop:
+        desktop.control("load-module", "module-pipe-sink", "sink_name=speakers")
+        desktop.control("unload-module", "0")
+        client = monitor("", "--source", "mic", env=desktop.env).client()
+        wait_until(lambda: "loudspeakers" in client.expect("status", state="unavailable")["reason"])
+        assert not client.seen("reading")
