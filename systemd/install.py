@@ -74,9 +74,8 @@ def choose_model(chosen: str | None) -> str:
 def install_programs(folder: Path, model: str) -> None:
     """Fill a virtual environment. openSMILE is an ordinary dependency, so pip cannot omit it."""
     print(f"Installing into {folder}, for the model {model}", flush=True)
-    needs = tomllib.loads((PROJECT / "pyproject.toml").read_text("utf-8"))["project"][
-        "dependencies"
-    ]
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text("utf-8"))["project"]
+    needs = project["dependencies"]
     venv.create(folder, symlinks=os.name != "nt", with_pip=True)
     python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
     pip = (str(python), "-m", "pip", "--quiet")

@@ -52,6 +52,13 @@ def test_exposure_is_2_5_or_less(role, tmp_path):
     assert float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1]) <= 2.5
 
 
+def test_alsa_is_loaded_before_the_device_unit_looks_its_devices_up():
+    unit = install.service_for("device").unit.read_text()
+    assert "DeviceAllow=char-alsa rw" in unit
+    for key in ("Wants", "After"):
+        assert re.search(rf"(?m)^{key}=.*modprobe@snd\.service", unit)
+
+
 @each_role
 def test_the_example_is_valid_with_every_line_switched_on(role, tmp_path):
     example = install.service_for(role).example
