@@ -88,7 +88,10 @@ def test_a_mistyped_key_is_named(tmp_path):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_model_is_what_its_recipe_describes(name):
-    recipe, description = load_recipe(find_model(name) / "recipe.toml"), load_model(name).description
+    recipe, description = (
+        load_recipe(find_model(name) / "recipe.toml"),
+        load_model(name).description,
+    )
     assert (recipe.name, description.name) == (name, name)
     assert [view.name for view in recipe.views] == [view.name for view in description.views]
     assert recipe.fusion.smoothing_s[0] == description.fusion.heat.smoothing_s

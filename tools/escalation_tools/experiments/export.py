@@ -137,9 +137,7 @@ def export(
         folder,
         description,
         [FittedView(view, data.scaling, features.matrix(devel), idw, None if idw else final)],
-        card=render(
-            "card.md", manifest=description, result=result, findings=findings, clips=clips
-        ),
+        card=render("card.md", manifest=description, result=result, findings=findings, clips=clips),
         files={network.name: network} if network else {},
     )
     return result, description
