@@ -34,6 +34,7 @@ lint: .venv/dev.done
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Debian's own Python, because a service cannot see one that lies in a home folder.
 install: device-packages

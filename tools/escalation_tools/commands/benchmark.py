@@ -10,6 +10,7 @@ BENCHMARKS = {
     "fleet": "a hub with many devices",
     "delivery": "how soon an alert reaches working contacts, while others fail",
     "microphone": "where catches fall off as a microphone gets worse, beside what check says",
+    "decoding": "what decoding adds to analyze, and what the API's push costs",
     "extraction": "cold feature extraction, beside a loop over openSMILE",
     "search": "the search for IDW's c and r",
 }
