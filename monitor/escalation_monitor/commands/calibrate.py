@@ -5,7 +5,8 @@ import argparse
 from tqdm import tqdm
 
 from escalation_monitor import sources
-from escalation_monitor.commands.batch import Analysis, cached_model, map_files
+from escalation_monitor.api import shared_model
+from escalation_monitor.commands.batch import Analysis, map_files
 from escalation_monitor.commands.rooms import Rooms, operator
 from escalation_monitor.config.loading import add_options
 from escalation_monitor.config.settings import SourceSettings
@@ -46,7 +47,11 @@ def main(options: argparse.Namespace) -> int:
     if options.files:
         alone = len(options.files) == 1
         analysis = Analysis(
-            room.model, channel=room.channel, fitting=fitter.fitting, progress=alone
+            room.model,
+            channel=room.channel,
+            track=room.track,
+            fitting=fitter.fitting,
+            progress=alone,
         )
         recordings = list(map_files(analysis.scores, options.files))
     else:
@@ -61,7 +66,7 @@ def main(options: argparse.Namespace) -> int:
 def _listen(room: SourceSettings, fitting: Adjustment | None, seconds: int) -> list[float | None]:
     scores = list[float | None]()
     with (
-        Detector(cached_model(room.model), source=room.name, fitting=fitting) as detector,
+        Detector(shared_model(room.model), source=room.name, fitting=fitting) as detector,
         tqdm(desc=f"Listening to {room.name}", total=seconds, unit="s", disable=None) as bar,
     ):
         for block in sources.open_source(room):

@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 from escalation_monitor import sources
-from escalation_monitor.commands.batch import cached_model
+from escalation_monitor.api import shared_model
 from escalation_monitor.config.loading import add_options, load_config
 from escalation_monitor.config.settings import SourceSettings
 from escalation_monitor.detection.audio import dbfs
@@ -46,10 +46,14 @@ def main(options: argparse.Namespace) -> int:
 
 
 def _listen(room: SourceSettings, seconds: int, terminal: Terminal) -> Hearing:
+    def tell(remark: sources.Remark) -> None:
+        if remark.text:
+            terminal.say(f"{room.name}: {remark.text}")
+
     check, judgements = HearingCheck(seconds), list[Hearing]()
-    with Detector(cached_model(room.model), source=room.name) as detector:
+    with Detector(shared_model(room.model), source=room.name) as detector:
         terminal.say(f"{room.name}: listening for {seconds} s; talk as people do there")
-        for block in sources.open_source(room):
+        for block in sources.open_source(room, on_remark=tell):
             readings = [each for each in detector.push(block) if isinstance(each, Reading)]
             judgements += check.push(block, readings)
             if len(judgements) >= seconds:

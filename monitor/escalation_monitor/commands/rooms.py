@@ -4,7 +4,7 @@ import argparse
 import getpass
 from pathlib import Path
 
-from escalation_monitor.commands.batch import cached_model
+from escalation_monitor.api import shared_model
 from escalation_monitor.config.loading import load_config
 from escalation_monitor.config.settings import SourceSettings
 from escalation_monitor.errors import ConfigError
@@ -26,7 +26,7 @@ class Rooms:
         return self.chosen[0]
 
     def fitter(self, room: SourceSettings) -> RoomFitter:
-        return RoomFitter(self.state_dir, room.name, cached_model(room.model), self.names)
+        return RoomFitter(self.state_dir, room.name, shared_model(room.model), self.names)
 
     def sensitivity(self, room: SourceSettings) -> int:
         return room.sensitivity
