@@ -18,7 +18,9 @@ PROTOCOL = 1
 SENSITIVITIES = range(1, 6)
 DEFAULT_SENSITIVITY = 3
 NAME_CHARS = 64
+TEXT_CHARS = 255
 NOTE_CHARS = 1_000
+REASON_CHARS = 2_000
 PAUSE_S = 86_400
 
 Level = Literal["low", "medium", "high"]
@@ -50,8 +52,8 @@ UnixTime = Annotated[float, Meta(ge=0, le=2e11)]
 Score = Annotated[float, Meta(ge=-10, le=10)] | None
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Sensitivity = Annotated[int, Meta(ge=min(SENSITIVITIES), le=max(SENSITIVITIES))]
-Text = Annotated[str, Meta(max_length=255)]
-Reason = Annotated[str, Meta(max_length=2_000)]
+Text = Annotated[str, Meta(max_length=TEXT_CHARS)]
+Reason = Annotated[str, Meta(max_length=REASON_CHARS)]
 NoteText = Annotated[str, Meta(max_length=NOTE_CHARS)]
 Person = Annotated[str, Meta(max_length=NAME_CHARS)]
 Ref = Text | Annotated[int, Meta(ge=-(2**53), le=2**53)] | None
@@ -166,7 +168,7 @@ class Incident(Live, frozen=True, kw_only=True):
     alerted: Time | None = None
     unknown: bool = False
     unshared: bool = False
-    notes: list[WrittenNote] = []
+    notes: Annotated[list[WrittenNote], Meta(max_length=200)] = []
     replaced_notes: list[Text] = []
     mark_edits: Count = 0
     replay: bool | UnsetType = UNSET

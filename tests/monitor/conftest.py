@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from escalation_monitor.history import store
 from escalation_monitor.history.journal import History
 from escalation_monitor.incidents.board import Board
 from support.daemon import Daemon
@@ -32,10 +33,17 @@ def monitor(tmp_path, tone_folder):
 
 
 @pytest.fixture
-def board(tmp_path):
+def history(tmp_path, monkeypatch):
+    # However loaded the machine is, a commit returns only once the disk has it.
+    monkeypatch.setattr(store, "PATIENCE_S", 60)
+    return History(tmp_path, keep_days=90)
+
+
+@pytest.fixture
+def board(history):
     """A board with one listening room, `lounge`. What it has sent is in `board.sent`."""
-    board = Board(History(tmp_path, keep_days=90))
+    board = Board(history)
     board.sent = []
-    board.subscribers.append(board.sent.append)
+    board.bus.subscribe(board.sent.append)
     board.publish(status("listening"))
     return board

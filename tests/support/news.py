@@ -1,9 +1,12 @@
 """Messages as a detector gives them, and sound that makes the tone model give them."""
 
+import csv
+import io
 import wave
 
 import numpy as np
 
+from escalation_monitor.history.export import csv_chunks
 from escalation_monitor.messages import Alert, Reading, Status
 from support.voices import hum, shriek
 
@@ -20,6 +23,12 @@ def reading(score, source="lounge", **fields):
 def alert(event="start", level="high", id="a-1", source="lounge", **fields):
     fields = {"t": 1, "score": 5.0, "reason": "calm" if event == "end" else ""} | fields
     return Alert(source=source, id=id, event=event, level=level, **fields)
+
+
+def sheet(state_dir, table="alerts", selection=None):
+    """The lines of an export, as dictionaries."""
+    text = b"".join(csv_chunks(state_dir, table, selection)).decode("utf-8-sig")
+    return list(csv.DictReader(io.StringIO(text, newline="")))
 
 
 def row():

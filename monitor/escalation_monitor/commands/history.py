@@ -4,8 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
+from escalation_monitor.common.files import replacing
 from escalation_monitor.config.loading import add_options, load_config
-from escalation_monitor.history.export import TABLES, export_csv
+from escalation_monitor.history.export import TABLES, csv_chunks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,9 +17,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    sheet = export_csv(Path(load_config(options, hub=options.hub).state_dir), options.table)
-    if options.output:
-        options.output.write_bytes(sheet)
+    chunks = csv_chunks(Path(load_config(options, hub=options.hub).state_dir), options.table)
+    if options.output is None:
+        sys.stdout.buffer.writelines(chunks)
+    elif options.output.exists() and not options.output.is_file():  # Such as /dev/stdout.
+        with options.output.open("wb") as file:
+            file.writelines(chunks)
     else:
-        sys.stdout.buffer.write(sheet)
+        # Names and notes are for the owner's eyes alone, as in the state directory.
+        with replacing(options.output.resolve(), mode=0o600) as draft, draft.open("wb") as file:
+            file.writelines(chunks)
     return 0

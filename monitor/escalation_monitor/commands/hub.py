@@ -21,5 +21,5 @@ def main(options: argparse.Namespace) -> int:
         config.mqtt.host = options.broker
     if config.mqtt is None:
         raise ConfigError("a hub needs a broker: give --broker HOST, or [mqtt] in --config FILE")
-    service.verify(config)
+    service.verify(config, hub=True)
     service.serve(config, Hub)

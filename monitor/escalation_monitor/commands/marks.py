@@ -9,7 +9,7 @@ from escalation_monitor.config.loading import add_options
 from escalation_monitor.errors import ConfigError
 from escalation_monitor.fitting.store import FOLDER as FITTINGS
 from escalation_monitor.history import FOLDER
-from escalation_monitor.history.export import marked_alerts
+from escalation_monitor.history.reading import marked_alerts
 from escalation_monitor.messages import FittingState
 
 

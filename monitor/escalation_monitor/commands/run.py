@@ -15,5 +15,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     config = load_config(options)
     sources.verify(config.source)
-    service.verify(config)
+    service.verify(config, hub=False)
     service.serve(config, Device)

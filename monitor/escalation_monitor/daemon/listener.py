@@ -1,31 +1,42 @@
-"""The threads between a source and the board: one reads each stream, one scores each room."""
+"""The thread that scores one room, between its source and the board."""
 
 import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
+from typing import NamedTuple
 
-from escalation_monitor import sources
+from msgspec.structs import replace
+
 from escalation_monitor.config.settings import SourceSettings
 from escalation_monitor.detection.audio import RATE, Samples
 from escalation_monitor.detection.detector import Detector
 from escalation_monitor.detection.model import Model
 from escalation_monitor.errors import EscalationError
-from escalation_monitor.fitting.store import load_site, site_path
-from escalation_monitor.incidents.board import unique_prefix
-from escalation_monitor.messages import Alert, CoreMessage, State, Status
+from escalation_monitor.fitting.hearing import HearingCheck
+from escalation_monitor.fitting.room import RoomFitter
+from escalation_monitor.incidents.controls import unique_prefix
+from escalation_monitor.incidents.lifecycle import highest
+from escalation_monitor.messages import (
+    REASON_CHARS,
+    Alert,
+    CoreMessage,
+    Hearing,
+    Reading,
+    State,
+    Status,
+)
 
 BACKLOG_S = 4
 STARTING_BACKLOG_S = 30
+POLL_S = 0.5
 STALL_S = 3
-RETRY_S = (1, 1, 2, 4, 5)
+HOLD_S = 10
+"""How long an open alert waits for audio that has stopped."""
 RESTART_S = 2
-SITE_RELOAD_S = 86_400
+CHECK_S = 5
 
-Outage = tuple[State, str]
-"""A state other than listening, and the reason for it."""
 Report = Callable[[list[CoreMessage], bytes | None], None]
 """Takes messages, and the evidence for any alert among them. Called from the scoring thread."""
 
@@ -33,31 +44,58 @@ logger = logging.getLogger(__name__)
 _logged: set[type[Exception]] = set()
 
 
-class Listener:
-    """Scores one room. Any thread may set ``paused`` and ``sensitivity``."""
+class Outage(NamedTuple):
+    state: State
+    reason: str
 
-    def __init__(self, settings: SourceSettings, state_dir: Path, report: Report) -> None:
+
+class Listener:
+    """Any thread may set ``paused``, ``quiet`` and ``sensitivity``."""
+
+    def __init__(self, settings: SourceSettings, report: Report) -> None:
         self.settings = settings
         self.sensitivity = settings.sensitivity
-        self.paused = self.failing = False
+        self.paused = self.quiet = self.failing = False
         self.dropped_s = 0.0
-        self.site_problem = ""
-        self.advanced_at = time.monotonic()
-        self._state_dir, self._report = state_dir, report
+        self.turns = 0
+        """Rises for as long as the thread is not stuck."""
+        self.fitter: RoomFitter | None = None
+        self._report = report
         self._inbox: deque[Samples | Outage] = deque()
         self._backlog = self._resets = 0
         # What was heard while the model loaded is worth catching up on.
         self._limit_s = STARTING_BACKLOG_S
         self._changed = threading.Condition()
-        self._site_version: object = None
+        self._detector: Detector | None = None
+        self._alert: Alert | None = None
+        """The open alert, with its peak so far."""
+        self._status = Status(source=settings.name, t=0, state="starting", reason="")
+        """What the detector last said, and its time."""
+        self._check: HearingCheck | None = None
+        self._hearing: Hearing | None = None
+        self._checked_at = -float("inf")
 
-    def start(self, model: Model) -> None:
-        self.advanced_at = time.monotonic()
-        threading.Thread(target=self._work, args=[model], name="score", daemon=True).start()
+    @property
+    def threshold(self) -> float | None:
+        if detector := self._detector:
+            detector.sensitivity = self.sensitivity
+            return round(detector.threshold, 2)
+        return None
+
+    def start(self, model: Model, fitter: RoomFitter) -> None:
+        self.fitter = fitter
+        threading.Thread(target=self._work, args=[model, fitter], name="score", daemon=True).start()
 
     def reset(self) -> None:
         """Start afresh and say the state again, as the board has been told another."""
         self._resets += 1
+
+    def check(self) -> Hearing | None:
+        """How well it hears. That is judged only while someone keeps asking."""
+        if time.monotonic() - self._checked_at > CHECK_S:
+            self._check = self._hearing = None
+        self._checked_at = time.monotonic()
+        return self._hearing
 
     def hear(self, samples: Samples, *, wait: bool) -> None:
         """Queue audio. If scoring is behind, either wait for it or drop all but this block."""
@@ -66,127 +104,118 @@ class Listener:
                 self._changed.wait_for(lambda: self._backlog < RATE)
             elif self._backlog > self._limit_s * RATE:
                 self.dropped_s += self._backlog / RATE
-                self._inbox = deque([("overloaded", "scoring fell behind, so audio was dropped")])
-                self._backlog = 0
+                outage = Outage("overloaded", "scoring fell behind, so audio was dropped")
+                self._inbox, self._backlog = deque([outage]), 0
             self._inbox.append(samples)
             self._backlog += len(samples)
             self._changed.notify_all()
 
-    def interrupt(self, state: State, reason: str) -> None:
+    def interrupt(self, outage: Outage) -> None:
         with self._changed:
-            if self._inbox and isinstance(self._inbox[-1], tuple):
+            if self._inbox and isinstance(self._inbox[-1], Outage):
                 self._inbox.pop()
-            self._inbox.append((state, reason))
+            self._inbox.append(outage)
             self._changed.notify_all()
 
     def _take(self) -> Samples | Outage | None:
         with self._changed:
             if not self._inbox:
                 self._limit_s = BACKLOG_S
-                if not self._changed.wait(0.5) or not self._inbox:
+                if not self._changed.wait(POLL_S) or not self._inbox:
                     return None
             item = self._inbox.popleft()
-            if not isinstance(item, tuple):
+            if not isinstance(item, Outage):
                 self._backlog -= len(item)
                 self._changed.notify_all()
             return item
 
-    def _work(self, model: Model) -> None:
-        name = self.settings.name
+    def _work(self, model: Model, fitter: RoomFitter) -> None:
         while True:
             try:
-                with Detector(model, source=name, id_prefix=unique_prefix()) as detector:
-                    self._site_version = None
-                    self._score(detector, model)
+                with Detector(
+                    model, source=self.settings.name, id_prefix=unique_prefix()
+                ) as detector:
+                    detector.fitting, self._detector = fitter.current(), detector
+                    self._score(detector, fitter)
             except Exception as error:
                 self.failing = True
-                reason = f"scoring failed: {_explain(error)}"
-                self._report([Status(source=name, t=0, state="fault", reason=reason)], None)
+                alert, self._alert = self._alert, None
+                ends = [replace(alert, event="end", reason="fault")] if alert else []
+                fault = self._status_of(Outage("fault", f"scoring failed: {explain(error)}"))
+                self._report([*ends, fault], None)
                 time.sleep(RESTART_S)
 
-    def _score(self, detector: Detector, model: Model) -> None:
+    def _score(self, detector: Detector, fitter: RoomFitter) -> None:
         outage: Outage | None = None
         shown: Outage | None = None
-        resets = 0
-        heard_at = checked_at = time.monotonic()
-        self._refresh_site(detector, model)
+        # Counted in polls, so that a freeze of the whole process is not taken for a dead source.
+        idle_s, resets, holding, fitted_at = 0.0, self._resets, False, time.monotonic()
         while True:
             item = self._take()
-            self.advanced_at = now = time.monotonic()
-            if item is not None:
-                outage, heard_at = item if isinstance(item, tuple) else None, now
-            elif outage is None and now - heard_at > STALL_S:
-                outage = ("unavailable", "no audio is arriving")
-            if now - checked_at > 1:
-                checked_at = now
-                self._refresh_site(detector, model)
+            self.turns += 1
+            if item is None:
+                idle_s += POLL_S
+                if outage is None and idle_s > STALL_S:
+                    outage = Outage("unavailable", "no audio is arriving")
+            elif isinstance(item, Outage):
+                outage = item
+            else:
+                outage, idle_s = None, 0
+            if time.monotonic() - fitted_at > 1:
+                detector.fitting, fitted_at = fitter.current(), time.monotonic()
 
-            messages = []
-            wanted: Outage | None = ("paused", "") if self.paused else outage
+            messages: list[CoreMessage] = []
             if resets != self._resets:
-                resets, shown = self._resets, None
-                messages = detector.interrupt("starting", "")
-            if wanted and wanted != shown:
-                messages += detector.interrupt(*wanted)
-            shown = wanted
-            if not wanted and item is not None and not isinstance(item, tuple):
-                detector.sensitivity = self.sensitivity
-                messages += detector.push(item)
+                resets, shown, holding = self._resets, None, False
+                messages += self._note(detector.interrupt("starting", ""))
+            wanted = Outage("paused", "") if self.paused else outage
+            # A row goes on through a short outage: it is shown, but the detector is not told.
+            brief = wanted and wanted.state in ("unavailable", "overloaded") and idle_s < HOLD_S
+            hold = bool(brief and self._alert)
+            if wanted and (wanted, hold) != (shown, holding):
+                messages += [] if hold else self._note(detector.interrupt(*wanted))
+                messages.append(self._status_of(wanted))
+                self._check = self._hearing = None
+            elif holding and not wanted:
+                messages.append(self._status)
+            shown, holding = wanted, hold
+            if not wanted and item is not None and not isinstance(item, Outage):
+                messages += self._push(detector, fitter, item)
             if messages:
                 self.failing = False
                 alerting = any(isinstance(message, Alert) for message in messages)
                 self._report(messages, detector.evidence() if alerting else None)
 
-    def _refresh_site(self, detector: Detector, model: Model) -> None:
-        """Follow `calibrate` and `marks`, and let old points expire."""
-        try:
-            written = site_path(self._state_dir, self.settings.name).stat().st_mtime_ns
-        except OSError:
-            written = 0
-        version = (written, time.monotonic() // SITE_RELOAD_S)
-        if version != self._site_version:
-            self._site_version = version
-            try:
-                detector.site = load_site(self._state_dir, self.settings.name, model)
-                self.site_problem = ""
-            except (EscalationError, OSError) as error:
-                detector.site = None
-                self.site_problem = f"listening without its site fitting: {error}"
+    def _push(self, detector: Detector, fitter: RoomFitter, block: Samples) -> list[CoreMessage]:
+        detector.sensitivity = self.sensitivity
+        messages = self._note(detector.push(block))
+        readings = [each for each in messages if isinstance(each, Reading)]
+        for reading in readings if not self.quiet else ():
+            fitter.hear(reading.score, self.sensitivity)
+        if time.monotonic() - self._checked_at < CHECK_S:
+            self._check = check = self._check or HearingCheck()
+            self._hearing = [self._hearing, *check.push(block, readings)][-1]
+        return messages
+
+    def _note(self, messages: list[CoreMessage]) -> list[CoreMessage]:
+        for message in messages:
+            self._status = replace(self._status, t=message.t)
+            if isinstance(message, Status):
+                self._status = message
+            elif isinstance(message, Alert):
+                self._alert = None if message.event == "end" else message
+            elif self._alert:
+                peak = highest(self._alert.score, message.score)
+                self._alert = replace(self._alert, t=message.t, score=peak)
+        return messages
+
+    def _status_of(self, outage: Outage) -> Status:
+        return replace(self._status, state=outage.state, reason=outage.reason)
 
 
-def start_reading(listeners: Sequence[Listener]) -> None:
-    """Feed the listeners that share one stream, and reopen it for as long as it fails."""
-    threading.Thread(target=_read, args=[listeners], name="read", daemon=True).start()
-
-
-def _read(listeners: Sequence[Listener]) -> None:
-    rooms = [listener.settings for listener in listeners]
-    kind = sources.kind_of(rooms[0].input)
-    failures = 0
-    outage: Outage
-    while True:
-        opened_at = time.monotonic()
-        try:
-            for blocks in kind.stream(rooms):
-                for index, listener in enumerate(listeners):
-                    if isinstance(blocks, list):
-                        listener.hear(blocks[index], wait=kind.PATIENT)
-                    else:
-                        listener.dropped_s += blocks.lost_s
-            outage = ("finished", "the audio has ended")
-        except Exception as error:
-            outage = ("unavailable", _explain(error))
-        for listener in listeners:
-            listener.interrupt(*outage)
-        if outage[0] == "finished":
-            return
-        failures = 0 if time.monotonic() - opened_at > 2 * RETRY_S[-1] else failures + 1
-        time.sleep(RETRY_S[min(failures, len(RETRY_S) - 1)])
-
-
-def _explain(error: Exception) -> str:
+def explain(error: Exception) -> str:
     if isinstance(error, EscalationError):
-        return str(error)
+        return str(error)[: REASON_CHARS // 2]
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     if type(error) not in _logged:  # Every retry would fail alike, and fill the log.

@@ -4,41 +4,53 @@ import asyncio
 import gc
 import os
 import signal
-import sqlite3
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-from escalation_monitor import outputs
 from escalation_monitor.config.settings import Config
 from escalation_monitor.daemon import systemd
 from escalation_monitor.errors import ConfigError
 from escalation_monitor.history.journal import History
+from escalation_monitor.history.lock import sole_use
 from escalation_monitor.incidents.board import Board
-from escalation_monitor.incidents.chaser import Chaser
-from escalation_monitor.incidents.controls import Rooms
+from escalation_monitor.incidents.controls import Controls, Rooms
+from escalation_monitor.incidents.deafness import Deafness
+from escalation_monitor.incidents.reminders import Reminders
 from escalation_monitor.messages import WORKING
+from escalation_monitor.outputs import dispatch
 from escalation_monitor.outputs.terminal import Terminal
 from escalation_monitor.web import access
 from escalation_monitor.web.server import Web
 
+if TYPE_CHECKING:
+    from escalation_monitor.fleet.publisher import Mqtt
+
 CLOCK_JUMP_S = 5
 CLOCK_JUMP_SHOWN_S = 10
 
-
-def verify(config: Config) -> None:
-    """Refuse settings that are wrong for a monitor and a hub alike."""
-    access.verify(config.server)
-    outputs.verify(config)
+MakeRooms = Callable[[Config, Board, History], Rooms]
 
 
-def serve(config: Config, make_rooms: Callable[[Config, Board], Rooms]) -> NoReturn:
+def verify(config: Config, *, hub: bool) -> None:
+    """Refuse settings that cannot work, before anything is started."""
+    access.verify(config)
+    dispatch.verify(config, hub=hub)
+    if config.mqtt:
+        from escalation_monitor.fleet import broker
+
+        broker.verify(config.mqtt)
+
+
+def serve(
+    config: Config, make_rooms: MakeRooms, on_exit: Callable[[], object] = lambda: None
+) -> NoReturn:
     async def main() -> NoReturn:
-        with _sole_use(Path(config.state_dir)):
+        with sole_use(Path(config.state_dir)):
             await _Service(config, make_rooms).run()
+        on_exit()
         sys.stderr.flush()
         # Threads may be inside a driver or a slow request, and Python's exit would wait for them.
         os._exit(0)
@@ -46,31 +58,27 @@ def serve(config: Config, make_rooms: Callable[[Config, Board], Rooms]) -> NoRet
     asyncio.run(main())
 
 
-@contextmanager
-def _sole_use(state_dir: Path) -> Iterator[None]:
-    """SQLite's lock works on every system, and dies with the process."""
-    try:
-        state_dir.mkdir(0o700, parents=True, exist_ok=True)
-        lock = sqlite3.connect(state_dir / "lock", timeout=1)
-        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except (OSError, sqlite3.Error) as error:
-        busy = getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY"
-        cause = "another monitor is using it" if busy else getattr(error, "strerror", error)
-        raise ConfigError(f"cannot use {state_dir}: {cause}; give another --state-dir") from error
-    with closing(lock):
-        yield
-
-
 class _Service:
-    def __init__(self, config: Config, make_rooms: Callable[[Config, Board], Rooms]) -> None:
-        self._history = History(Path(config.state_dir), keep_days=config.history.keep_days)
-        self._board = board = Board(self._history)
+    def __init__(self, config: Config, make_rooms: MakeRooms) -> None:
+        self._history = history = History(
+            Path(config.state_dir), keep_days=config.history.keep_days
+        )
+        self._board = board = Board(history)
         self._terminal = Terminal()
-        self._rooms = make_rooms(config, board)
-        self._outputs = outputs.Outputs(config, board, self._rooms)
+        self._rooms = make_rooms(config, board, history)
+        controls, hub = Controls(board, history, self._rooms), self._rooms.mode == "hub"
+        self._mqtt: list[Mqtt] = []
+        # To a hub the broker is not an output, but where its rooms come from.
+        if config.mqtt and not hub:
+            from escalation_monitor.fleet import publisher
+
+            self._mqtt.append(publisher.Mqtt(config.mqtt, board, history, controls))
+        self._outputs = dispatch.Outputs(config, board, history, hub=hub, extra=self._mqtt)
+        self._rooms.recover()
         second = any(each.second_contact for each in (*config.webhook, *config.apprise))
-        self._chaser = Chaser(config.alerts, board, second_contact=second)
-        self._web = Web(config, board, self._rooms)
+        self._reminders = Reminders(config.alerts, board, second_contact=second)
+        self._deafness = Deafness(config.alerts.deaf_after_s, board, history)
+        self._web = Web(config, board, history, controls, self._outputs.links)
         self._clock_offset = time.time() - time.monotonic()
         self._jumped_at = 0.0
 
@@ -83,6 +91,8 @@ class _Service:
         systemd.notify("STOPPING=1")
         self._rooms.stop()
         await asyncio.gather(self._outputs.close(), self._web.close())
+        for mqtt in self._mqtt:
+            await mqtt.close()
         self._history.close()
         self._terminal.close(patience_s=0.3)
         if not working.cancelled():
@@ -94,7 +104,7 @@ class _Service:
         await self._rooms.start()
         # Modules and models are here to stay, and each full collection would pause to scan them.
         gc.freeze()
-        board.subscribers.append(self._terminal.show)
+        board.bus.subscribe(self._terminal.show)
         self._announce_address()
         for room in board.rooms.values():
             if room.status.state == "paused":
@@ -107,10 +117,12 @@ class _Service:
                 self._announce_address()
             advancing = self._rooms.tick()
             self._history.tend()
-            board.set_problem("history", self._history.problem)
+            board.problems.set("history", self._history.problem)
             self._check_clock()
-            self._chaser.tick(time.monotonic())
-            board.send(board.heartbeat())
+            board.incidents.tick()
+            self._reminders.tick(time.monotonic())
+            self._deafness.tick(time.monotonic())
+            board.bus.send(board.heartbeat())
             if advancing:
                 working = sum(room.status.state in WORKING for room in board.rooms.values())
                 systemd.notify("WATCHDOG=1", f"STATUS={working} of {len(board.rooms)} sources work")
@@ -118,12 +130,12 @@ class _Service:
     async def _open_port(self) -> None:
         try:
             await self._web.open()
-            self._board.set_problem("port", "")
+            self._board.problems.set("port", "")
         except ConfigError as error:
             # With an output, alerts can still reach someone, so it is worth listening.
-            if not self._board.routes:
+            if not self._board.outbox.names:
                 raise
-            self._board.set_problem("port", str(error))
+            self._board.problems.set("port", str(error))
 
     def _announce_address(self) -> None:
         if address := self._web.address:
@@ -135,8 +147,8 @@ class _Service:
         self._clock_offset += jump
         if abs(jump) > CLOCK_JUMP_S:
             self._jumped_at = now
-            self._board.set_problem(
+            self._board.problems.set(
                 "clock", f"it jumped by {jump:+,.0f} s; scoring is not affected"
             )
         elif now - self._jumped_at > CLOCK_JUMP_SHOWN_S:
-            self._board.set_problem("clock", "")
+            self._board.problems.set("clock", "")

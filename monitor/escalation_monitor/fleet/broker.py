@@ -18,8 +18,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from escalation_monitor.config.settings import MqttSettings
 from escalation_monitor.errors import ConfigError
-from escalation_monitor.incidents.board import Board
-from escalation_monitor.outputs.courier import DeliveryError
+from escalation_monitor.incidents.problems import Problems
+from escalation_monitor.outputs.queue import DeliveryError
 
 KEEPALIVE_S = 5
 RETRY_S = 4
@@ -36,6 +36,12 @@ def verify(settings: MqttSettings) -> None:
         raise ConfigError(
             "mqtt.host must be a bare name or address; port and tls have their own keys"
         )
+    try:
+        settings.host.encode("idna")
+    except UnicodeError:
+        raise ConfigError(
+            f"mqtt.host {settings.host!r} is not a host name: a part is empty or too long"
+        ) from None
     if settings.password and not settings.username:
         raise ConfigError('mqtt.password needs a user; add username = "..."')
     _tls_context(settings)
@@ -46,6 +52,8 @@ def _tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
         return None
     try:
         context = ssl.create_default_context(cafile=settings.ca_file or None)
+        # From Python 3.13 on this would refuse an authority made by Mosquitto's own recipe.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.cert_file or settings.key_file:
             context.load_cert_chain(settings.cert_file, settings.key_file or None, password="")
     except OSError as error:
@@ -56,23 +64,25 @@ def _tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
 
 
 class Broker:
-    """Calls back on the event loop, and shows its trouble as the board's problem ``broker``."""
+    """Calls back on the event loop, and shows its trouble as the problem ``broker``."""
 
     def __init__(
         self,
         settings: MqttSettings,
-        board: Board,
+        problems: Problems,
         *,
         subscriptions: Sequence[str],
         on_message: Callable[[str, bytes], None],
         on_connect: Callable[[], None] = lambda: None,
         availability: str | None = None,
     ) -> None:
-        self._board, self._subscriptions, self._availability = board, subscriptions, availability
+        self._problems, self._availability = problems, availability
+        self._subscriptions = [*subscriptions, *filter(None, [availability])]
         self._on_message, self._on_connect = on_message, on_connect
         self._loop = asyncio.get_running_loop()
         self._room_in_loop = threading.Semaphore(WAITING)
-        self._refused = self._turned_away = False
+        self._refused: set[int] = set()
+        self._turned_away = self._closing = False
         # Random, so that two devices given one name are reported and do not evict each other.
         identity = f"escalation{secrets.token_hex(6)}"
         self._client = client = Client(CallbackAPIVersion.VERSION2, identity, protocol=MQTTv5)
@@ -89,7 +99,7 @@ class Broker:
             client.will_set(availability, "offline", qos=1, retain=True)
         port = settings.port or (8883 if context else 1883)
         self._place = f"{settings.host} port {port}"
-        board.set_problem("broker", f"connecting to {self._place}")
+        problems.set("broker", f"connecting to {self._place}")
         limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         limits.MaximumPacketSize = MESSAGE_BYTES
         client.connect_async(settings.host, port, KEEPALIVE_S, clean_start=True, properties=limits)
@@ -109,16 +119,19 @@ class Broker:
         """Send, and wait for the broker to confirm. Not for the event loop's thread."""
         if not self.connected:
             raise DeliveryError("the broker is not connected")
-        self._refused = False
         with suppress(RuntimeError, ValueError):
             sent = self._client.publish(topic, msgspec.json.encode(payload), qos=1)
             sent.wait_for_publish(CONFIRM_S)
-            if sent.is_published() and not self._refused:
+            if sent.mid in self._refused:
+                self._refused.discard(sent.mid)
+                raise DeliveryError(REFUSED)
+            if sent.is_published():
                 self._report("")
                 return
-        raise DeliveryError(REFUSED if self._refused else "the broker did not confirm the message")
+        raise DeliveryError("the broker did not confirm the message")
 
     async def close(self) -> None:
+        self._closing = True
         if self.connected:
             # This reason has the broker publish the will, as it would after a crash.
             self._client.disconnect(
@@ -127,7 +140,7 @@ class Broker:
             await asyncio.sleep(0.1)
 
     def _report(self, reason: str) -> None:
-        self._loop.call_soon_threadsafe(self._board.set_problem, "broker", reason)
+        self._loop.call_soon_threadsafe(self._problems.set, "broker", reason)
 
     def _connected(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
         self._turned_away = reason.is_failure
@@ -136,8 +149,11 @@ class Broker:
             return
         self._report("")
         client.subscribe([(topic, 1) for topic in self._subscriptions])
+        self._appear()
+
+    def _appear(self) -> None:
         if self._availability:
-            client.publish(self._availability, "online", qos=1, retain=True)
+            self._client.publish(self._availability, "online", qos=1, retain=True)
         self._loop.call_soon_threadsafe(self._on_connect)
 
     def _unreachable(self, *_: Any) -> None:
@@ -153,16 +169,22 @@ class Broker:
         if not self._turned_away:
             self._report(f"lost the connection to {self._place}")
 
-    def _confirmed(self, _: Client, __: Any, ___: int, reason: ReasonCode, ____: Any) -> None:
+    def _confirmed(self, _: Client, __: Any, mid: int, reason: ReasonCode, ___: Any) -> None:
         if reason.is_failure:
-            self._refused = True
+            self._refused.add(mid)
             self._report(REFUSED)
+        else:
+            self._refused.discard(mid)
 
     def _received(self, _: Client, __: Any, message: MQTTMessage) -> None:
         # What the broker has kept is old news, and an old command must not be obeyed again.
-        if not message.retain:
+        if message.retain:
+            return
+        if message.topic != self._availability:
             self._room_in_loop.acquire()
             self._loop.call_soon_threadsafe(self._dispatch, message.topic, bytes(message.payload))
+        elif message.payload == b"offline" and not self._closing:
+            self._appear()  # The broker has only now given up on an earlier connection.
 
     def _dispatch(self, topic: str, payload: bytes) -> None:
         self._room_in_loop.release()

@@ -1,262 +1,238 @@
-"""Every device's rooms on one board.
+"""Every device's rooms on one board, and the operators' commands on their way to the devices."""
 
-Live messages are only the fast path. The hub also keeps a cursor into each device's history and
-asks for what follows it, so a restart of the broker, the hub or the device loses no alert.
-"""
-
+import asyncio
 import re
+import secrets
 import time
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Literal
 
-import msgspec
 from msgspec.structs import replace
 
-from escalation_monitor.common import clock
 from escalation_monitor.config.settings import Config
 from escalation_monitor.detection.model import Model, load_model
 from escalation_monitor.fleet import wire
 from escalation_monitor.fleet.broker import Broker
+from escalation_monitor.fleet.member import SILENT_S, Member
+from escalation_monitor.history.journal import History
 from escalation_monitor.incidents.board import Board
+from escalation_monitor.incidents.controls import Rooms, action_of
+from escalation_monitor.incidents.lifecycle import GUESSED
 from escalation_monitor.messages import (
-    DEFAULT_SENSITIVITY,
-    Alert,
-    Command,
+    Check,
     CommandError,
+    Erase,
+    Fit,
     Forget,
     Incident,
-    Reading,
+    Pause,
+    Result,
+    Resume,
     RoomCommand,
+    SetSensitivity,
     Status,
 )
 
-SILENT_S = 10
-ORPHAN_S = 30
-SKEW_S = 5
 ROOMS = 2_000
-EDITS_PER_SYNC = 50
+ANSWER_S, FITTING_S = 5, 30
+POLL_S = 0.05
+NO_COMMANDS = "its device has mqtt.commands switched off"
+NO_ANSWER = "its device did not answer, so this may not have been done"
+TOO_OLD = "its device needs upgrading for this"
 
 
-@dataclass
-class Member:
-    """What the hub knows of one device. The first three fields outlast a restart."""
-
-    sources: list[str] = field(default_factory=list)
-    cursor: int | None = None
-    unsent: dict[str, int] = field(default_factory=dict)
-    """For each alert that was changed here, the count of edits that the device has yet to hear."""
-    heard_at: float | None = None
-    """None while it is offline."""
-    beat: wire.Heartbeat | None = None
-    former_run: str = ""
-    twinned_at: float = -float("inf")
-    skew_s: float = 0
-    problems: dict[str, str] = field(default_factory=dict)
-
-
-class Hub:
+class Hub(Rooms):
     mode: Literal["device", "hub"] = "hub"
 
-    def __init__(self, config: Config, board: Board) -> None:
+    def __init__(
+        self,
+        config: Config,
+        board: Board,
+        history: History,
+        connect: Callable[..., Broker] = Broker,
+    ) -> None:
         assert config.mqtt is not None
         self.name = config.device or "hub"
-        self._settings, self._board = config.mqtt, board
+        self._prefix, self._board, self._history = config.mqtt.prefix, board, history
         self._load_model = cache(lambda: load_model(config.model))
-        self._members = {
-            device: Member(*board.history.recall(f"member {device}", []))
-            for device in board.history.recall("members", [])
-        }
-        self._vouched_at: dict[str, float] = {}
-        for device in self._members:
-            self._set_offline(device, "not heard from since the hub started")
-        board.on_edit = self._pass_edit_on
-        prefix = self._settings.prefix
-        self._broker = Broker(
-            self._settings,
-            board,
+        self._members = {each: self._member(each) for each in history.recall("members", [])}
+        self._answers: dict[tuple[str, object], asyncio.Future[Result]] = {}
+        self._refused_at = -float("inf")
+        self._remember()
+        for member in self._members.values():
+            member.set_offline("not heard from since the hub started")
+        kinds = ("availability", "heartbeat", "synced", "result")
+        self._broker = connect(
+            config.mqtt,
+            board.problems,
             subscriptions=[
-                *(f"{prefix}/+/{kind}" for kind in ("availability", "heartbeat", "synced")),
-                *(f"{prefix}/+/+/{kind}" for kind in ("reading", "status", "alert", "incident")),
+                *(f"{self._prefix}/+/{kind}" for kind in kinds),
+                *(f"{self._prefix}/+/+/{x}" for x in ("reading", "status", "alert", "incident")),
             ],
             on_message=self._receive,
         )
 
-    async def start(self) -> None:
-        """The broker's thread is already at work."""
+    def recover(self) -> None:
+        """The devices' alerts stay open. Only a test has nobody left to end it."""
+        for incident in self._board.incidents.open():
+            if incident.test:
+                self._board.incidents.end(incident, "test")
 
     def model(self) -> Model:
         return self._load_model()
 
     def tick(self) -> bool:
         now = time.monotonic()
-        for device, member in self._members.items():
+        for member in self._members.values():
             if member.heard_at is not None and not self._broker.connected:
-                self._set_offline(device, "not heard from since the hub lost the broker")
+                member.set_offline("not heard from since the hub lost the broker")
             elif member.heard_at is not None and now - member.heard_at > SILENT_S:
-                self._set_offline(device, "the device has gone silent")
-        # A restart of the broker must not end an alert, but a dead device's cannot stay open.
-        opened = self._board.open_incidents()
-        self._vouched_at = {each.id: self._vouched_at.get(each.id, now) for each in opened}
-        for incident in opened:
-            if now - self._vouched_at[incident.id] > ORPHAN_S:
-                self._board.end_alert(incident, "offline")
+                member.set_offline("the device has gone silent")
+        if now - self._refused_at > SILENT_S:
+            self._board.problems.set("hub", "")
         return True
 
-    def stop(self) -> None:
-        """Open alerts stay open: their devices are still listening."""
+    def share(self, incident: Incident) -> str:
+        if not (member := self._members.get(incident.source.partition("/")[0])):
+            return ""
+        member.share(incident)
+        self._board.incidents.afterwards(member.sync)
+        return "" if member.memo.commands else f"only on the hub: {NO_COMMANDS}"
 
-    def obey(self, command: RoomCommand) -> None:
-        device, _, source = command.source.partition("/")
-        member = self._members[device]
+    async def obey(self, command: RoomCommand) -> Result:
+        member = self._members.get(command.source.partition("/")[0])
+        if isinstance(command, Erase):
+            return self._erase(member, command)
+        assert member is not None
         if isinstance(command, Forget):
-            if member.heard_at is not None:
-                raise CommandError("its device is online; remove the source there")
-            self._set_sources(device, [each for each in member.sources if each != source])
-        elif member.heard_at is None or member.beat is None:
+            return self._forget(member, command)
+        if member.heard_at is None:
             raise CommandError("its device is offline")
-        elif not member.beat.commands:
-            raise CommandError("its device has mqtt.commands switched off")
-        else:
-            self._command(device, replace(command, source=source, ref=None))
+        if not member.memo.commands:
+            raise CommandError(NO_COMMANDS)
+        ask = self._ask if member.memo.version else self._ask_first_release
+        try:
+            async with asyncio.timeout(FITTING_S if isinstance(command, Fit) else ANSWER_S):
+                result = await ask(member, command)
+        except TimeoutError:
+            raise CommandError(NO_ANSWER) from None
+        if not isinstance(command, Fit | Check):
+            # Clients of a hub wait for the status after the result, though it has come before.
+            asyncio.get_running_loop().call_later(POLL_S, self._repeat_status, command.source)
+        return result
+
+    async def _ask(self, member: Member, command: RoomCommand) -> Result:
+        key = (member.device, ref := secrets.token_hex(8))
+        self._answers[key] = asyncio.get_running_loop().create_future()
+        try:
+            member.send(replace(command, source=command.source.partition("/")[2], ref=ref))
+            result = await self._answers[key]
+        finally:
+            del self._answers[key]
+        if not result.ok:
+            raise CommandError(result.error)
+        return Result(fitting=result.fitting, hearing=result.hearing)
+
+    async def _ask_first_release(self, member: Member, command: RoomCommand) -> Result:
+        """It gives no answer and keeps no record, so watch its status and record it here."""
+        if not isinstance(command, Pause | Resume | SetSensitivity):
+            raise CommandError(TOO_OLD)
+        room = self._board.rooms[command.source]
+        before = room.status
+        member.send(replace(command, source=command.source.partition("/")[2], ref=None, by=""))
+        while not _shows(command, before, room.status):
+            await asyncio.sleep(POLL_S)
+        self._history.add_action(action_of(command))
+        return Result()
+
+    def _repeat_status(self, source: str) -> None:
+        if room := self._board.rooms.get(source):
+            self._board.bus.send(room.status)
+
+    def _erase(self, member: Member | None, command: Erase) -> Result:
+        if member is None:
+            self._board.incidents.erase(action_of(command))
+            return Result(warning="only on the hub: it no longer knows the device")
+        if not member.memo.commands:
+            raise CommandError(f"{NO_COMMANDS}; erase it there, and the hub will follow")
+        member.erase(action_of(command))
+        if not member.memo.version:
+            return Result(warning="its device will erase its own copy once it is upgraded")
+        if member.heard_at is None:
+            return Result(warning="its device will erase its own copy once it is back")
+        return Result()
+
+    def _forget(self, member: Member, command: Forget) -> Result:
+        if member.heard_at is not None:
+            raise CommandError("its device is online; remove the source there")
+        incidents, room = self._board.incidents, command.source.partition("/")[2]
+        with incidents.change():
+            for incident in incidents.open(command.source):
+                incidents.end(incident, GUESSED)
+            member.set_rooms([each for each in member.memo.rooms if each != room])
+            self._history.add_action(action_of(command))
+            if not member.memo.rooms:
+                del self._members[member.device]
+                self._remember()
+        return Result()
 
     def _receive(self, topic: str, payload: bytes) -> None:
-        device = topic.removeprefix(f"{self._settings.prefix}/").partition("/")[0]
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", device):
+        device = topic.removeprefix(f"{self._prefix}/").partition("/")[0]
+        # An empty payload only clears a retained topic, as when a room is renamed.
+        if not payload or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", device):
             return
         member = self._members.get(device)
         if topic.endswith("/availability"):
             if member and payload == b"offline":
-                self._set_offline(device, "the device has left the broker")
+                member.set_offline("the device has left the broker")
             return
         try:
             message = wire.decode(payload)
         except CommandError as error:
-            if member:
-                self._set_problems(device, member.problems | {"messages": str(error)})
+            if member and member.heard_at is not None:
+                member.complain(str(error))
+            else:
+                self._refuse(device, str(error))
             return
         if isinstance(message, wire.Heartbeat):
             self._take_heartbeat(device, message)
         elif member is None or member.heard_at is None:
             return  # Its next heartbeat starts a sync.
         elif isinstance(message, wire.Synced):
-            self._take_synced(device, message)
-        else:
-            self._take(device, message)
+            member.take_synced(message)
+        elif not isinstance(message, Result):
+            member.take(message)
+        elif (answer := self._answers.get((device, message.ref))) and not answer.done():
+            answer.set_result(message)
 
     def _take_heartbeat(self, device: str, beat: wire.Heartbeat) -> None:
-        now = time.monotonic()
-        sources = [status.source for status in beat.statuses]
-        member = self._members.get(device) or Member()
-        if len(self._board.rooms) - len(member.sources) + len(sources) > ROOMS:
-            self._board.set_problem("hub", f"{device} is ignored: the limit is {ROOMS} rooms")
-            return
-        if not sources:
-            return
-        self._members[device] = member
-        if member.beat and member.beat.run != beat.run:
-            if beat.run == member.former_run:
-                member.twinned_at = now
-            member.former_run = member.beat.run
-        member.beat, member.heard_at = beat, now
-        skew_s = time.time() - clock.unix(beat.time)
-        member.skew_s = skew_s if abs(skew_s) > SKEW_S else 0
+        member = self._members.get(device) or self._member(device)
+        if len(self._board.rooms) - len(member.memo.rooms) + len(beat.statuses) > ROOMS:
+            self._refuse(device, f"the limit is {ROOMS:,} rooms")
+        elif beat.statuses:
+            if device not in self._members:
+                self._members[device] = member
+                self._remember()
+            member.take_heartbeat(beat)
 
-        problems = {each.part: each.reason for each in beat.problems}
-        if now - member.twinned_at < SILENT_S:
-            problems["id"] = "two devices have this id; give each its own `device`"
-        self._set_problems(device, problems)
-        if sources != member.sources:
-            self._set_sources(device, sources)
-        for status in beat.statuses:
-            self._take(device, status)
-        self._vouched_at |= dict.fromkeys(beat.open, now)
-        if member.cursor != beat.seq or member.unsent:
-            self._sync(device)
+    def _refuse(self, device: str, reason: str) -> None:
+        self._refused_at = time.monotonic()
+        self._board.problems.set("hub", f"{device} is ignored: {reason}")
 
-    def _take(self, device: str, sent: Reading | Status | Alert | Incident) -> None:
-        board, member = self._board, self._members[device]
-        if isinstance(sent, Alert | Incident):
-            known = board.find(sent.id)
-            if known and not known.source.startswith(f"{device}/"):
-                return
-        if isinstance(sent, Incident):
-            board.merge(sent)
-            return
-        message = replace(sent, source=f"{device}/{sent.source}", time=clock.stamp())
-        if isinstance(sent, Alert):
-            # It may have waited for hours, on a device whose clock is wrong.
-            happened = clock.unix(sent.time) + member.skew_s
-            board.publish(replace(message, time=clock.stamp(min(max(happened, 0), time.time()))))
-        elif sent.source in member.sources:
-            board.publish(message)
+    def _member(self, device: str) -> Member:
+        return Member(device, self._board, self._history, partial(self._send, device))
 
-    def _take_synced(self, device: str, reply: wire.Synced) -> None:
-        member = self._members[device]
-        if reply.since != member.cursor:
-            return  # It answers another hub, or an earlier question.
-        for message in reply.messages:
-            self._take(device, message)
-        member.cursor = reply.seq
-        member.unsent = {
-            alert_id: edits
-            for alert_id, edits in member.unsent.items()
-            if edits > reply.applied.get(alert_id, -1)
-        }
-        self._remember(device)
-        if member.beat and member.cursor < member.beat.seq and reply.messages:
-            self._sync(device)
+    def _send(self, device: str, command: object) -> None:
+        self._broker.publish(wire.Topics(self._prefix, device).of("command"), command)
 
-    def _pass_edit_on(self, incident: Incident) -> None:
-        device = incident.source.partition("/")[0]
-        if member := self._members.get(device):
-            member.unsent[incident.id] = incident.edits
-            self._remember(device)
-            self._board.history.commit()
-            self._sync(device)
+    def _remember(self) -> None:
+        self._history.remember("members", list(self._members))
 
-    def _sync(self, device: str) -> None:
-        member = self._members[device]
-        edits = []
-        for alert_id in list(member.unsent)[:EDITS_PER_SYNC]:
-            if incident := self._board.find(alert_id):
-                edits.append(msgspec.convert(incident, wire.Edit, from_attributes=True))
-            else:
-                del member.unsent[alert_id]
-        self._command(device, wire.Sync(member.cursor, edits))
 
-    def _command(self, device: str, command: Command) -> None:
-        self._broker.publish(wire.Topics(self._settings.prefix, device).of("command"), command)
-
-    def _remember(self, device: str) -> None:
-        member = self._members[device]
-        kept = [member.sources, member.cursor, member.unsent]
-        self._board.history.remember(f"member {device}", kept)
-
-    def _set_sources(self, device: str, sources: list[str]) -> None:
-        member = self._members[device]
-        for source in set(member.sources) - set(sources):
-            self._board.forget(f"{device}/{source}")
-        member.sources = sources
-        self._remember(device)
-        if not sources:
-            del self._members[device]
-        self._board.history.remember("members", list(self._members))
-        self._board.history.commit()
-
-    def _set_problems(self, device: str, problems: dict[str, str]) -> None:
-        member = self._members[device]
-        for part, reason in (dict.fromkeys(member.problems, "") | problems).items():
-            self._board.set_problem(f"{device}/{part}", reason)
-        member.problems = problems
-
-    def _set_offline(self, device: str, reason: str) -> None:
-        member = self._members[device]
-        member.heard_at = None
-        self._set_problems(device, {})
-        for source in member.sources:
-            name = f"{device}/{source}"
-            room = self._board.rooms.get(name)
-            status = Status(source=name, t=room.t if room else 0, state="offline", reason=reason)
-            sensitivity = room.status.sensitivity if room else DEFAULT_SENSITIVITY
-            self._board.publish(replace(status, sensitivity=sensitivity, paused_until=None))
+def _shows(command: Pause | Resume | SetSensitivity, before: Status, status: Status) -> bool:
+    if isinstance(command, Pause):
+        return status.state == "paused" and status.paused_until != before.paused_until
+    if isinstance(command, Resume):
+        return status.state not in ("paused", "offline")
+    return status.state != "offline" and status.sensitivity == command.sensitivity

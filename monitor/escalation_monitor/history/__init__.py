@@ -1,3 +1,4 @@
-"""What the monitor remembers: how it is stored (store), written (journal) and read (export)."""
+"""What the monitor remembers. ``journal`` is its way in; ``review`` and ``export`` read it."""
 
 FOLDER = "history"
+MAIN, BACKUP = "main.sqlite3", "backup.sqlite3"

@@ -1,222 +1,273 @@
-"""SQLite that outlives a full disk and a damaged file.
+"""SQLite in WAL mode that never holds up its caller, and outlives a full disk or a damaged file.
 
-Writes wait in memory until the disk takes them. They go to two files, so that either can be
-rebuilt from the other: nothing can be salvaged from a lone file whose header is gone.
+One thread makes every write. Writes wait in memory until the disk takes them, and the latest are
+kept after that, to be made again if the file has to be restored. So each must be safe to repeat.
 """
 
+import itertools
+import logging
 import shutil
 import sqlite3
+import threading
 import time
-from collections import deque
+from collections import OrderedDict
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from escalation_monitor.errors import DataError
+from escalation_monitor.history import BACKUP, MAIN, backup, schema
+from escalation_monitor.history.reading import connect
 
-MAIN, SPARE = "main.sqlite3", "spare.sqlite3"
-VERSION = 1
+PATIENCE_S = 0.05
+"""The longest that a commit waits for the disk."""
+SLOW_S = 10
 WAITING_WRITES = 50_000
+BATCH = REPEATABLE_WRITES = 2_000
 LOW_DISK_BYTES = 2_000_000
+SMALL_BYTES = 32_000_000
+"""A file up to this size is checked or copied in a moment."""
 REPAIR_SHOWN_S = 10
-CACHE_KB = 128
+WAL_PAGES = 256
 
-# `kept` is the history's own clock (History.age), by which rows expire.
-# The checks let SQLite's own integrity test find damage inside a row.
-SCHEMA = f"""
-BEGIN;
-CREATE TABLE incidents (id TEXT PRIMARY KEY, seq INTEGER, started TEXT, open INTEGER,
-    record TEXT CHECK (json_valid(record)), kept REAL);
-CREATE INDEX incidents_by_seq ON incidents (seq);
-CREATE INDEX incidents_by_start ON incidents (started);
-CREATE TABLE events (seq INTEGER PRIMARY KEY, id TEXT,
-    message TEXT CHECK (json_valid(message)), kept REAL);
-CREATE INDEX events_by_id ON events (id);
-CREATE TABLE evidence (id TEXT PRIMARY KEY, time TEXT, features BLOB, kept REAL);
-CREATE TABLE outbox (output TEXT, seq INTEGER, PRIMARY KEY (output, seq));
-CREATE TABLE gaps (source TEXT, started TEXT, ended TEXT, state TEXT, reason TEXT, kept REAL);
-CREATE INDEX open_gaps ON gaps (source) WHERE ended IS NULL;
-CREATE TABLE scores (source TEXT, time INTEGER, seconds INTEGER, mean REAL, peak REAL, kept REAL,
-    PRIMARY KEY (source, time)) WITHOUT ROWID;
-CREATE TABLE memos (key TEXT PRIMARY KEY, value TEXT CHECK (json_valid(value)));
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
-
-Write = tuple[str, tuple[Any, ...]]
+logger = logging.getLogger(__name__)
 
 
-def read_only(folder: Path, sql: str, *values: Any) -> list[Any]:
-    """One query from outside the monitor, which may be running."""
-    if not (folder / MAIN).exists():
-        raise DataError(f"there is no history in {folder.parent}; give --state-dir or --config")
-    try:
-        # Not mode=ro, which cannot roll back the write of a monitor that was killed.
-        with closing(sqlite3.connect(folder / MAIN)) as database:
-            _version(database, folder)
-            return database.execute(sql, values).fetchall()
-    except sqlite3.Error as error:
-        raise DataError(f"{folder / MAIN}: {error}") from error
-
-
-def _version(database: sqlite3.Connection, folder: Path) -> int:
-    version: int = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > VERSION:
-        raise DataError(f"{folder} has format {version}, and this release reads {VERSION}: upgrade")
-    return version
-
-
-class _Copy:
-    """One of the two files, and the writes that it has yet to take."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.waiting: deque[Write] = deque(maxlen=WAITING_WRITES)
-        self.error = ""
-        self._database: sqlite3.Connection | None = None
-        self._left_as: tuple[int, ...] = ()
-
-    def open(self) -> sqlite3.Connection:
-        """The connection, checked anew if anything else has touched the file."""
-        if self._database is None or self._left_as != self._fingerprint():
-            self.close()
-            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            database = sqlite3.connect(self.path, timeout=0.2)
-            try:
-                database.execute("PRAGMA secure_delete = ON")
-                database.execute(f"PRAGMA cache_size = -{CACHE_KB}")
-                if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                    raise sqlite3.DatabaseError("it failed its integrity check")
-            except sqlite3.Error:
-                database.close()
-                raise
-            self._database, self._left_as = database, self._fingerprint()
-        return self._database
-
-    def flush(self) -> None:
-        database = self.open()
-        if self.waiting:
-            try:
-                with database:
-                    for write in self.waiting:
-                        database.execute(*write)
-                self.waiting.clear()
-            finally:
-                self._left_as = self._fingerprint()
-
-    def close(self) -> None:
-        if self._database is not None:
-            self._database.close()
-        self._database = None
-
-    def _fingerprint(self) -> tuple[int, ...]:
-        with suppress(FileNotFoundError):
-            status = self.path.stat()
-            return status.st_ino, status.st_size, status.st_mtime_ns
-        return ()
+class Write(NamedTuple):
+    number: int
+    sql: str
+    values: tuple[Any, ...]
 
 
 class Store:
-    """Raises only on opening a later release's files. Other trouble shows in ``problem``."""
+    """Raises only on opening a later release's file. Other trouble shows in ``problem``."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._main, self._spare = _Copy(folder / MAIN), _Copy(folder / SPARE)
-        self._staged: deque[Write] = deque(maxlen=WAITING_WRITES)
-        self._repair, self._repaired_at = "", 0.0
-        for copy in (self._main, self._spare):
-            with suppress(sqlite3.Error, OSError):
-                _version(copy.open(), folder)
-        self.tend()
+        self.path = folder / MAIN
+        self.written = self.stored = 0
+        """The number of the latest write, and of the latest that is on the disk."""
+        self.suspect = False
+        """Any thread may set this to have the file checked."""
+        self._staged: OrderedDict[object, Write] = OrderedDict()
+        self._waiting: OrderedDict[object, Write] = OrderedDict()
+        self._latest: OrderedDict[object, Write] = OrderedDict()
+        self._queue_lock, self._reader_lock = threading.Lock(), threading.Lock()
+        self._writer: sqlite3.Connection | None = None
+        self._reader: sqlite3.Connection | None = None
+        self._wreck: Path | None = None
+        self._left_as: tuple[int, ...] = ()
+        self._error, self._repair, self._repaired_at = "", "", -float("inf")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="history")
+        with suppress(sqlite3.Error), closing(connect(self.path)) as database:
+            schema.version(database, self.path)
+        self._flushing = self._thread.submit(self._flush)
+        self._busy_since = time.monotonic()
+        self._flushing.result()
 
     @property
     def problem(self) -> str:
-        if error := self._main.error or self._spare.error:
-            return f"cannot store the history ({error}); alerts still go out"
-        with suppress(OSError):
-            if shutil.disk_usage(self._folder).free < LOW_DISK_BYTES:
-                return "the disk is full; alerts still go out"
-        return self._recent_repair
-
-    @property
-    def _recent_repair(self) -> str:
+        if self._error:
+            return f"cannot store the history ({self._error}); alerts still go out"
+        if not self._flushing.done() and time.monotonic() - self._busy_since > SLOW_S:
+            return "the disk is slow to take the history; alerts still go out"
+        if self.free_bytes < LOW_DISK_BYTES:
+            return "the disk is full; alerts still go out"
         return self._repair if time.monotonic() - self._repaired_at < REPAIR_SHOWN_S else ""
 
-    def write(self, sql: str, *values: Any) -> None:
-        """Queue a statement for the next commit."""
-        self._staged.append((sql, values))
+    @property
+    def free_bytes(self) -> float:
+        with suppress(OSError):
+            return shutil.disk_usage(self.path.parent).free
+        return float("inf")
 
-    def commit(self) -> bool:
-        """Put what was written on the disk, and say whether that worked."""
-        for copy in (self._main, self._spare):
-            copy.waiting.extend(self._staged)
+    @property
+    def size(self) -> int:
+        return (self._fingerprint() or (0,))[0]
+
+    def write(self, sql: str, *values: Any, key: object = None) -> None:
+        """Stage a statement for the next commit, in place of any unstored one with that key."""
+        self.written += 1
+        _add(self._staged, {key or self.written: Write(self.written, sql, values)}, WAITING_WRITES)
+
+    def commit(self, *, patient: bool = False) -> Future[None]:
+        """Store what is staged, as one transaction. If ``patient``, wait a moment for that."""
+        with self._queue_lock:
+            _add(self._waiting, self._staged, WAITING_WRITES)
         self._staged.clear()
-        return self._settle(self._main, self._spare)
+        behind = not self._flushing.done() and time.monotonic() - self._busy_since > PATIENCE_S
+        flushing = self.tend()
+        if patient and not behind:
+            wait([flushing], PATIENCE_S)
+        return flushing
 
-    def tend(self) -> None:
-        """Retry failed writes, bring the spare up to date, and notice damage."""
-        self._settle(self._main, self._spare)
-        self._settle(self._spare, self._main)
+    def tend(self) -> Future[None]:
+        """Retry failed writes, and notice damage."""
+        if self._flushing.done():
+            self._busy_since = time.monotonic()
+        if self._flushing.running() or self._flushing.done():
+            self._flushing = self._thread.submit(self._flush)
+        return self._flushing
 
     def read(self, sql: str, *values: Any) -> list[Any]:
-        for _ in range(2):
+        """What is on the disk. A reader never waits for the writer."""
+        with self._reader_lock:
             try:
-                return self._main.open().execute(sql, values).fetchall()
-            except (sqlite3.Error, OSError):
-                self._main.close()
-                self._settle(self._main, self._spare)
+                self._reader = self._reader or connect(self.path)
+                return self._reader.execute(sql, values).fetchall()
+            except sqlite3.Error as error:
+                self.suspect |= backup.is_damage(error)
+            if self._writer is None:
+                # A full disk has no room for the WAL's index, which a sole user can do without.
+                with suppress(sqlite3.Error), closing(sqlite3.connect(self.path, 0)) as database:
+                    database.execute("PRAGMA locking_mode = EXCLUSIVE")
+                    return database.execute(sql, values).fetchall()
         return []
 
-    def close(self) -> None:
-        self.commit()
-        self.tend()
-        self._main.close()
-        self._spare.close()
+    def run(self, sql: str, *values: object) -> None:
+        """From another thread: one short transaction between the commits. It is not retried."""
 
-    def _settle(self, copy: _Copy, other: _Copy) -> bool:
-        try:
+        def transact() -> None:
             try:
-                if not _version(copy.open(), self._folder):
-                    self._fill(copy, other)
-                copy.flush()
-            except sqlite3.DatabaseError as error:
-                # Its subclasses are for trouble with the disk or a lock, not with the content.
-                if type(error) is not sqlite3.DatabaseError:
-                    raise
-                self._replace(copy, other)
-                copy.flush()
+                with self._open() as database:
+                    database.execute(sql, values).fetchall()
+            finally:
+                self._left_as = self._fingerprint()
+
+        self._thread.submit(transact).result()
+
+    def close(self, patience_s: float) -> None:
+        self.commit()
+        wait([self._thread.submit(self._disconnect)], patience_s)
+        self._thread.shutdown(wait=False)
+
+    def _flush(self) -> None:
+        try:
+            database = self._open()
+            while self._store_batch(database):
+                pass
+            self._error = ""
         except (sqlite3.Error, OSError, DataError) as error:
-            copy.error = str(error)
-        else:
-            copy.error = ""
-        return not copy.error
+            self.suspect |= backup.is_damage(error)
+            self._error = str(error)
+        self._left_as = self._fingerprint()
 
-    def _replace(self, copy: _Copy, other: _Copy) -> None:
-        copy.close()
-        wreck = copy.path.replace(copy.path.with_suffix(".damaged"))
-        if not self._fill(copy, other):
-            self._repair = f"the history was damaged and starts afresh; the old one is {wreck.name}"
-        else:
-            wreck.unlink()
-            if not self._recent_repair:
-                self._repair = "a history file was damaged, and has been rebuilt from its twin"
-        self._repaired_at = time.monotonic()
+    def _store_batch(self, database: sqlite3.Connection) -> bool:
+        with self._queue_lock:
+            batch = dict(itertools.islice(self._waiting.items(), BATCH))
+        if not batch:
+            return False
+        with database:
+            for write in batch.values():
+                try:
+                    database.execute(write.sql, write.values)
+                except (sqlite3.IntegrityError, ValueError, OverflowError) as error:
+                    # It would fail for ever, and no write behind it would be made.
+                    logger.error("the history refused a row; please report it: %s", error)
+        with self._queue_lock:
+            for key, write in batch.items():
+                if self._waiting.get(key) is write:
+                    del self._waiting[key]
+        _add(self._latest, batch, REPEATABLE_WRITES)
+        self.stored = write.number
+        return True
 
-    def _fill(self, empty: _Copy, other: _Copy) -> bool:
-        """Make an empty file a copy of the other if that is sound, or else a new history."""
-        other.close()
+    def _open(self) -> sqlite3.Connection:
+        """The writer's connection, checked anew if anything else has touched the file."""
+        if self._writer and not self.suspect and self._left_as == self._fingerprint():
+            return self._writer
+        # A large file is not checked at the start, which it would delay, but by its first backup.
+        thorough = self.suspect or self._writer is not None or self.size <= SMALL_BYTES
+        self._disconnect()
+        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        # Format 1 kept a twin of the file, which now serves as the first backup.
+        for suffix in ("-journal", ""):
+            with suppress(FileNotFoundError):
+                twin = self.path.with_name(f"spare.sqlite3{suffix}")
+                twin.replace(self.path.with_name(BACKUP + suffix))
         try:
-            sound = _version(other.open(), self._folder) > 0
+            with closing(sqlite3.connect(self.path, 0.2)) as database:
+                lost = not schema.version(database, self.path)
+                if thorough:
+                    backup.check(database)
         except sqlite3.DatabaseError as error:
-            if type(error) is not sqlite3.DatabaseError:
+            if not backup.is_damage(error):
                 raise
-            sound = False
+            lost, self._wreck = True, self._set_aside()
+        if lost:
+            self._restore()
+        database = connect(self.path)
         try:
-            if sound:
-                other.open().backup(empty.open())
-                empty.waiting = other.waiting.copy()
-            else:
-                empty.open().executescript(SCHEMA)
-        finally:
-            empty.close()
-        return sound
+            database.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+                f"PRAGMA wal_autocheckpoint = {WAL_PAGES};"
+                f"PRAGMA journal_size_limit = {2 * 4096 * WAL_PAGES}"
+            )
+            schema.upgrade(database, self.path)
+            if self._wreck:
+                backup.salvage(self._wreck, database)
+        except sqlite3.Error:
+            database.close()
+            raise
+        self._wreck = None
+        self._writer, self.suspect, self._left_as = database, False, self._fingerprint()
+        return database
+
+    def _set_aside(self) -> Path:
+        wreck = self.path.with_suffix(".damaged")
+        with self._reader_lock:
+            self._close_reader()
+            for suffix in ("-shm", "-wal", "-journal", ""):
+                Path(f"{wreck}{suffix}").unlink(missing_ok=True)
+                with suppress(FileNotFoundError):
+                    Path(f"{self.path}{suffix}").replace(f"{wreck}{suffix}")
+        return wreck
+
+    def _restore(self) -> None:
+        """Put the backup in the file's place or, if it is no good either, an empty file."""
+        restored = False
+        try:
+            if self.path.with_name(BACKUP).exists():
+                backup.restore(self.path.with_name(BACKUP), self.path)
+                restored = True
+        except sqlite3.DatabaseError as error:
+            if not backup.is_damage(error):
+                raise
+        if not self.path.exists():
+            self.path.touch(0o600)
+        with self._reader_lock:
+            self._close_reader()
+        if restored or self._wreck or self._latest:
+            outcome = "has been restored from its backup" if restored else "had no backup"
+            kept = f"; the damaged file is kept as {self._wreck.name}" if self._wreck else ""
+            self._repair = f"the history was damaged, and {outcome}{kept}"
+            self._repaired_at = time.monotonic()
+        with self._queue_lock:
+            _add(self._latest, self._waiting, WAITING_WRITES)
+            self._waiting, self._latest = self._latest, OrderedDict()
+
+    def _disconnect(self) -> None:
+        with self._reader_lock:
+            self._close_reader()
+        if self._writer:
+            self._writer.close()
+        self._writer = None
+
+    def _close_reader(self) -> None:
+        if self._reader:
+            self._reader.close()
+        self._reader = None
+
+    def _fingerprint(self) -> tuple[int, ...]:
+        with suppress(OSError):
+            status = self.path.stat()
+            return status.st_size, status.st_ino, status.st_mtime_ns
+        return ()
+
+
+def _add(queue: OrderedDict[object, Write], writes: dict[object, Write], limit: int) -> None:
+    for key, write in writes.items():
+        queue[key] = write
+        queue.move_to_end(key)
+    while len(queue) > limit:
+        queue.popitem(last=False)

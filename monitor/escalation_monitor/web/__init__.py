@@ -1,1 +1,1 @@
-"""HTTP and the websocket: who may come in (access), what is served (web), each client (session)."""
+"""The port: who may come in (access), what is served (server), each client (session)."""

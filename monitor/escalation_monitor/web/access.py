@@ -4,11 +4,13 @@ import hmac
 import ipaddress
 import socket
 import ssl
+from collections import Counter
+from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from websockets.datastructures import Headers
 
-from escalation_monitor.config.settings import ServerSettings
+from escalation_monitor.config.settings import Config, ServerSettings
 from escalation_monitor.errors import ConfigError
 
 TOKEN_CHARS = 16
@@ -16,19 +18,49 @@ MAKE_TOKEN = 'python3 -c "import secrets; print(secrets.token_urlsafe())"'
 PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
 
 
-def verify(settings: ServerSettings) -> None:
-    tokens = {"view_token": settings.view_token, "operate_token": settings.operate_token}
-    for key, token in tokens.items():
-        if token and not (len(token) >= TOKEN_CHARS and all("!" <= each <= "~" for each in token)):
+class Caller(NamedTuple):
+    """Whoever holds a token. Only a ``[[user]]`` has a name."""
+
+    role: Literal["view", "operate"]
+    name: str = ""
+
+
+def _tokens(config: Config) -> list[tuple[str, str, Caller]]:
+    """Each token that is set: what messages call it, its text, and who holds it."""
+    shared = [
+        ("server.view_token", config.server.view_token, Caller("view")),
+        ("server.operate_token", config.server.operate_token, Caller("operate")),
+    ]
+    return [each for each in shared if each[1]] + [
+        (f"the token of user {user.name!r}", user.token, Caller(user.role, user.name))
+        for user in config.user
+    ]
+
+
+def _host_names(settings: ServerSettings) -> list[str]:
+    """The names by which other machines know this one."""
+    public = urlsplit(settings.public_url).hostname or "localhost"
+    return [each.lower() for each in settings.hosts] + ([] if _is_loopback(public) else [public])
+
+
+def verify(config: Config) -> None:
+    settings, seen = config.server, dict[str, str]()
+    for key, token, _ in _tokens(config):
+        if len(token) < TOKEN_CHARS or not all("!" <= each <= "~" for each in token):
             raise ConfigError(
-                f"server.{key} needs {TOKEN_CHARS} or more ASCII characters, without spaces; "
+                f"{key} needs {TOKEN_CHARS} or more ASCII characters, without spaces; "
                 f"make one with: {MAKE_TOKEN}"
             )
-    if settings.view_token and settings.view_token == settings.operate_token:
-        raise ConfigError("server.view_token is the same as operate_token; make them differ")
-    if not any(tokens.values()) and (settings.hosts or not _is_loopback(settings.host)):
+        if token in seen:
+            raise ConfigError(f"{seen[token]} is the same as {key}; make them differ")
+        seen[token] = key
+    for name, count in Counter(user.name for user in config.user).items():
+        if count > 1:
+            raise ConfigError(f"{count} users are called {name!r}; give each their own name")
+    names = _host_names(settings)
+    if not seen and (names or not _is_loopback(settings.host)):
         raise ConfigError(
-            f"other machines can reach {', '.join(settings.hosts) or settings.host}, so a token is "
+            f"other machines can reach {', '.join(names) or settings.host}, so a token is "
             f"needed: set server.operate_token or ESCALATION_OPERATE_TOKEN, made with: {MAKE_TOKEN}"
         )
     for origin in settings.origins:
@@ -50,13 +82,12 @@ def tls_context(settings: ServerSettings) -> ssl.SSLContext | None:
     return context
 
 
-def role_of(token: str, settings: ServerSettings) -> str | None:
-    roles = {"operate": settings.operate_token, "view": settings.view_token}
-    if not any(roles.values()):
-        return "operate"
-    for role, expected in roles.items():
-        if expected and hmac.compare_digest(token.encode(errors="replace"), expected.encode()):
-            return role
+def identify(token: str, config: Config) -> Caller | None:
+    if not (known := _tokens(config)):
+        return Caller("operate")
+    for _, expected, caller in known:
+        if hmac.compare_digest(token.encode(errors="replace"), expected.encode()):
+            return caller
     return None
 
 
@@ -65,14 +96,15 @@ def bearer(headers: Headers) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-def refusal(headers: Headers, settings: ServerSettings) -> str | None:
+def refusal(headers: Headers, config: Config) -> str | None:
     """Why a request looks like another web site's doing, or None if it does not.
 
     Any page in a browser can reach a loopback port, directly or by pointing its own name at it.
     """
+    settings = config.server
     host = _authority(f"http://{_header(headers, 'Host')}")
     name = urlsplit(f"//{host}").hostname or ""
-    named = [each.lower() for each in settings.hosts]
+    named = _host_names(settings)
     if _is_loopback(settings.host):
         ours = _is_loopback(name)
     else:
@@ -80,11 +112,12 @@ def refusal(headers: Headers, settings: ServerSettings) -> str | None:
         ours = name in ("localhost", settings.host, machine, f"{machine}.local") or _is_ip(name)
     if not ours and name not in named:
         return "This host name is not known here. Add it to server.hosts."
-    if role_of("", settings) and any(each in headers for each in PROXY_HEADERS):
+    if identify("", config) and any(each in headers for each in PROXY_HEADERS):
         return "Behind a proxy a token is needed. Set server.operate_token."
     if "Origin" in headers:
         origin = _authority(_header(headers, "Origin"))
-        if origin not in (host, *named, *map(_authority, settings.origins)):
+        allowed = filter(None, [*settings.origins, settings.public_url])
+        if origin not in (host, *named, *map(_authority, allowed)):
             return "This origin is not known here. Add it to server.origins."
     return None
 

@@ -20,7 +20,7 @@ class Metrics(Collector):
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
-        board.subscribers.append(self._count)
+        board.bus.subscribe(self._count)
 
     def render(self) -> bytes:
         return generate_latest(self._registry)
@@ -42,7 +42,7 @@ class Metrics(Collector):
         problem = gauge("problem", "1 for each part that is in trouble.", "part")
         clients = gauge("clients", "Websocket clients.")
 
-        in_alert = {each.source for each in self._board.open_incidents() if not each.test}
+        in_alert = {each.source for each in self._board.incidents.open() if not each.test}
         for name, room in self._board.rooms.items():
             listening.add_metric([name], room.status.state == "listening")
             state.add_metric([name, room.status.state], 1)

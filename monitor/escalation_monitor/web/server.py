@@ -7,27 +7,30 @@ from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs
 
 import msgspec
 from websockets.asyncio.server import Server, ServerConnection, serve
-from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 
 from escalation_monitor.config.settings import Config
-from escalation_monitor.errors import ConfigError, DataError
-from escalation_monitor.history.export import TABLES, export_csv
+from escalation_monitor.errors import ConfigError
+from escalation_monitor.history.journal import History
 from escalation_monitor.incidents.board import Board
-from escalation_monitor.incidents.controls import Rooms
+from escalation_monitor.incidents.controls import Controls
+from escalation_monitor.outputs.links import Links
 from escalation_monitor.web import access
+from escalation_monitor.web.downloads import Downloads
+from escalation_monitor.web.phone import Phones
+from escalation_monitor.web.responses import parameter, respond
 from escalation_monitor.web.session import MESSAGE_BYTES, Session, Shared, authenticate
 
 DASHBOARD = Path(__file__).with_name("dashboard")
 STRANGERS = 256
 CLOSE_S = 0.5
-TEXT = "text/plain; charset=utf-8"
+REQUEST_S = 60
+PAGES = {"/": "/index.html", "/alert": "/alert.html"}
 # Not `mimetypes`, which asks the Windows registry and may be told that scripts are plain text.
 FILE_TYPES = {
     ".html": "text/html; charset=utf-8",
@@ -36,17 +39,6 @@ FILE_TYPES = {
     ".svg": "image/svg+xml",
     ".png": "image/png",
     ".webmanifest": "application/manifest+json",
-}
-HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-        "img-src 'self' data:; manifest-src 'self'; worker-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-store",
-    "Connection": "close",
 }
 
 # The library logs a traceback for every stray connection. Only our own failures are news.
@@ -57,14 +49,16 @@ logger.addFilter(
 
 
 class Web:
-    def __init__(self, config: Config, board: Board, rooms: Rooms) -> None:
-        self._settings, self._board = config.server, board
-        self._state_dir = Path(config.state_dir)
-        self._shared = Shared(config.server, board, rooms)
+    def __init__(
+        self, config: Config, board: Board, history: History, controls: Controls, links: Links
+    ) -> None:
+        self._config, self._settings, self._board = config, config.server, board
+        self._downloads = Downloads(Path(config.state_dir), history)
+        self._phones = Phones(board, controls, links)
+        self._shared = Shared(config, board, history, controls, self._downloads)
         self._server: Server | None = None
         self._strangers: dict[ServerConnection, None] = {}
         self._clients = 0
-        self._exporting = asyncio.Lock()
         self._files = {
             f"/{path.name}": path for path in DASHBOARD.glob("*") if path.suffix in FILE_TYPES
         }
@@ -73,7 +67,7 @@ class Web:
             from escalation_monitor.web.prometheus import Metrics
 
             self._metrics = Metrics(board, self._shared.audience)
-        board.subscribers.append(self._shared.audience.tell_all)
+        board.bus.subscribe(self._shared.audience.tell_all)
 
     @property
     def address(self) -> str | None:
@@ -87,10 +81,11 @@ class Web:
         strangers, host, port = self._strangers, self._settings.host, self._settings.port
 
         class Counted(ServerConnection):
-            """Those yet to show a token make way for newer ones, so they cannot fill the house."""
+            """Limits how many connections wait without a token, and for how long."""
 
             def connection_made(self, transport: asyncio.BaseTransport) -> None:
                 super().connection_made(transport)
+                self._deadline = self.loop.call_later(REQUEST_S, self._drop_if_silent)
                 strangers[self] = None
                 if len(strangers) > STRANGERS:
                     del strangers[oldest := next(iter(strangers))]
@@ -98,7 +93,12 @@ class Web:
 
             def connection_lost(self, exc: Exception | None) -> None:
                 super().connection_lost(exc)
+                self._deadline.cancel()
                 strangers.pop(self, None)
+
+            def _drop_if_silent(self) -> None:
+                if self.request is None:
+                    self.transport.abort()
 
         try:
             self._server = await serve(
@@ -112,7 +112,7 @@ class Web:
                 max_queue=2,
                 compression=None,  # It would cost memory, and CPU for every client apart.
                 server_header=None,
-                open_timeout=60,  # Includes the writing of an export.
+                open_timeout=None,  # It would include an export, which may take any time.
                 close_timeout=2,
                 logger=logger,
             )
@@ -132,7 +132,7 @@ class Web:
     async def _converse(self, client: ServerConnection) -> None:
         assert client.request is not None
         with suppress(ConnectionClosed):
-            if (role := await authenticate(client, self._shared)) is None:
+            if (caller := await authenticate(client, self._shared)) is None:
                 return
             if self._clients >= self._settings.max_clients:
                 await client.close(CloseCode.TRY_AGAIN_LATER, "too many clients")
@@ -140,43 +140,49 @@ class Web:
             self._strangers.pop(client, None)
             self._clients += 1
             try:
-                since = _parameter(client.request, "since")
-                await Session(client, role, self._shared).run(int(since) if since else None)
+                since = parameter(client.request, "since")
+                await Session(client, caller, self._shared).run(int(since) if since else None)
             finally:
                 self._clients -= 1
 
-    async def _respond(self, _: ServerConnection, request: Request) -> Response | None:
-        response = await self._route(request)
+    async def _respond(self, client: ServerConnection, request: Request) -> Response | None:
+        response = await self._route(client, request)
         if response is not None and request.method == "HEAD":
             response.body = b""
         return response
 
-    async def _route(self, request: Request) -> Response | None:
-        if refusal := access.refusal(request.headers, self._settings):
-            return _response(HTTPStatus.FORBIDDEN, refusal)
-        if request.method not in ("GET", "HEAD"):
-            return _response(HTTPStatus.METHOD_NOT_ALLOWED, "Only GET is served.")
+    async def _route(self, client: ServerConnection, request: Request) -> Response | None:
+        if refusal := access.refusal(request.headers, self._config):
+            return respond(HTTPStatus.FORBIDDEN, refusal)
         path = request.path.partition("?")[0]
-        role = access.role_of(access.bearer(request.headers), self._settings)
+        if path == "/alert.json":
+            return await self._phones.answer(request)
+        if request.method not in ("GET", "HEAD"):
+            return respond(HTTPStatus.METHOD_NOT_ALLOWED, "Only GET is served.")
+        caller = access.identify(access.bearer(request.headers), self._config)
         if path == "/ws":
-            since = _parameter(request, "since") or "0"
+            since = parameter(request, "since") or "0"
             sound = since.isascii() and since.isdigit() and len(since) < 19
-            return None if sound else _response(HTTPStatus.BAD_REQUEST, "since must be a seq.")
+            return None if sound else respond(HTTPStatus.BAD_REQUEST, "since must be a seq.")
         if path == "/healthz":
-            return self._health(detailed=role is not None)
-        if file := self._files.get("/index.html" if path == "/" else path):
-            return _response(HTTPStatus.OK, file.read_bytes(), FILE_TYPES[file.suffix])
+            return self._health(detailed=caller is not None)
+        if file := self._files.get(PAGES.get(path, path)):
+            return respond(HTTPStatus.OK, file.read_bytes(), FILE_TYPES[file.suffix])
         if path not in ("/history.csv", "/metrics"):
-            return _response(HTTPStatus.NOT_FOUND, "There is no such page.")
-        if role is None:
-            response = _response(HTTPStatus.UNAUTHORIZED, "Send Authorization: Bearer TOKEN.")
+            return respond(HTTPStatus.NOT_FOUND, "There is no such page.")
+        if path == "/history.csv" and parameter(request, "ticket"):
+            return await self._downloads.send_offered(client, request)
+        if caller is None:
+            response = respond(HTTPStatus.UNAUTHORIZED, "Send Authorization: Bearer TOKEN.")
             response.headers["WWW-Authenticate"] = "Bearer"
             return response
         if path == "/history.csv":
-            return await self._export(_parameter(request, "table") or "alerts")
+            return await self._downloads.send(
+                client, request, parameter(request, "table") or "alerts"
+            )
         if self._metrics is None:
-            return _response(HTTPStatus.NOT_FOUND, "Set metrics = true under [server].")
-        return _response(HTTPStatus.OK, self._metrics.render(), self._metrics.content_type)
+            return respond(HTTPStatus.NOT_FOUND, "Set metrics = true under [server].")
+        return respond(HTTPStatus.OK, self._metrics.render(), self._metrics.content_type)
 
     def _health(self, *, detailed: bool) -> Response:
         board = self._board
@@ -189,27 +195,4 @@ class Web:
                 for name, room in board.rooms.items()
             }
         status = HTTPStatus.OK if board.healthy else HTTPStatus.SERVICE_UNAVAILABLE
-        return _response(status, msgspec.json.encode(report), "application/json")
-
-    async def _export(self, table: str) -> Response:
-        if table not in TABLES:
-            return _response(HTTPStatus.BAD_REQUEST, f"table must be one of {', '.join(TABLES)}.")
-        try:
-            async with self._exporting:
-                self._board.history.commit()
-                sheet = await asyncio.to_thread(export_csv, self._state_dir, table)
-        except DataError as error:
-            return _response(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
-        response = _response(HTTPStatus.OK, sheet, "text/csv; charset=utf-8")
-        response.headers["Content-Disposition"] = f'attachment; filename="{table}.csv"'
-        return response
-
-
-def _parameter(request: Request, name: str) -> str:
-    return parse_qs(request.path.partition("?")[2]).get(name, [""])[0]
-
-
-def _response(status: HTTPStatus, body: str | bytes, kind: str = TEXT) -> Response:
-    body = f"{body}\n".encode() if isinstance(body, str) else body
-    headers = Headers({"Content-Type": kind, "Content-Length": str(len(body)), **HEADERS})
-    return Response(status.value, status.phrase, headers, body)
+        return respond(status, msgspec.json.encode(report), "application/json")

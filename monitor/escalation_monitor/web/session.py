@@ -6,20 +6,22 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import metadata
-from typing import Literal
 
 from msgspec.structs import replace
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
-from escalation_monitor.config.settings import ServerSettings
+from escalation_monitor.config.settings import Config
 from escalation_monitor.errors import EscalationError
-from escalation_monitor.incidents import controls
+from escalation_monitor.history.journal import History
 from escalation_monitor.incidents.board import Board
+from escalation_monitor.incidents.controls import Controls
 from escalation_monitor.messages import (
     Auth,
+    ClientCommand,
     CommandError,
+    Export,
     Hello,
     Limits,
     Locked,
@@ -28,18 +30,21 @@ from escalation_monitor.messages import (
     Ref,
     Referenced,
     Result,
-    Trend,
+    Signed,
     Trial,
     Try,
+    ViewCommand,
     decode,
 )
 from escalation_monitor.web import access, trial
 from escalation_monitor.web.audience import Audience
+from escalation_monitor.web.downloads import Downloads
 
 MESSAGE_BYTES = 65_536
 AUTH_S = 10
 UPLOAD_STALL_S = 30
 COMMANDS_PER_S, BURST = 10, 100
+COMMANDS_AT_ONCE = 16
 UNAUTHORISED = 4401
 LIMITS = Limits(
     upload_bytes=trial.UPLOAD_BYTES, upload_s=trial.UPLOAD_S, message_bytes=MESSAGE_BYTES
@@ -50,32 +55,35 @@ LIMITS = Limits(
 class Shared:
     """What all sessions have in common."""
 
-    settings: ServerSettings
+    config: Config
     board: Board
-    rooms: controls.Rooms
+    history: History
+    controls: Controls
+    downloads: Downloads
     audience: Audience = field(default_factory=Audience)
     version: str = field(default_factory=lambda: metadata.version("escalation-monitor"))
     trial: asyncio.Task[None] | None = None
 
 
-async def authenticate(client: ServerConnection, shared: Shared) -> str | None:
-    """The client's role. Without one, the connection has been closed."""
+async def authenticate(client: ServerConnection, shared: Shared) -> access.Caller | None:
+    """Who the client is. If nobody, the connection has been closed."""
     assert client.request is not None
     token = access.bearer(client.request.headers)
-    if not token and not access.role_of(token, shared.settings):
+    if not token and not access.identify(token, shared.config):
         await shared.audience.tell(client, Locked())
         with suppress(TimeoutError, CommandError):
             first = await asyncio.wait_for(client.recv(), AUTH_S)
             token = decode(first, Auth).token
-    if (role := access.role_of(token, shared.settings)) is None:
+    if (caller := access.identify(token, shared.config)) is None:
         await client.close(UNAUTHORISED, "a valid token is needed")
-    return role
+    return caller
 
 
 class Session:
-    def __init__(self, client: ServerConnection, role: str, shared: Shared) -> None:
-        self._client, self._role, self._shared = client, role, shared
+    def __init__(self, client: ServerConnection, caller: access.Caller, shared: Shared) -> None:
+        self._client, self._caller, self._shared = client, caller, shared
         self._credit, self._credited_at = float(BURST), time.monotonic()
+        self._commands: set[asyncio.Task[None]] = set()
         self._expected_bytes = 0
         self._upload: asyncio.Queue[bytes] | None = None
 
@@ -100,26 +108,29 @@ class Session:
                 self._upload.put_nowait(b"")
 
     async def _catch_up(self, since: int | None) -> None:
-        shared, board = self._shared, self._shared.board
-        role: Literal["view", "operate"] = "operate" if self._role == "operate" else "view"
+        shared = self._shared
+        board, history, rooms = shared.board, shared.history, shared.controls.rooms
         hello = Hello(
             version=shared.version,
             limits=LIMITS,
-            mode=shared.rooms.mode,
-            name=shared.rooms.name,
-            role=role,
+            mode=rooms.mode,
+            name=rooms.name,
+            demo=rooms.demo,
+            role=self._caller.role,
+            user=self._caller.name,
             sources=list(board.rooms),
-            outputs=list(board.routes),
+            outputs=list(board.outbox.names),
             incidents=list(board.incidents.values()),
         )
-        missed: list[Numbered] = [*board.open_alerts()] if since is None else []
-        cursor = board.history.seq if since is None else min(since, board.history.seq)
+        still_open = board.incidents.open() if since is None else []
+        missed: list[Numbered] = [*history.alert_messages(still_open)]
+        cursor = history.seq if since is None else min(since, history.seq)
         await self._tell(hello)
         while True:
             for message in missed:
                 await self._tell(replace(message, replay=True))
             await asyncio.sleep(0)
-            if not (missed := board.history.since(cursor)):
+            if not (missed := history.since(cursor)):
                 break
             cursor = missed[-1].seq
         present = [each for room in board.rooms.values() for each in (room.status, room.reading)]
@@ -141,16 +152,33 @@ class Session:
             if isinstance(command, Try):
                 self._begin_trial(command)
                 return
-            if not isinstance(command, Trend | Auth):
+            if not isinstance(command, ViewCommand):
                 self._require_operator()
-            result = controls.perform(command, self._shared.board, self._shared.rooms)
         except EscalationError as error:
             await self._refuse(ref, error)
-        else:
-            await self._tell(replace(result, ref=ref))
+            return
+        if isinstance(command, Signed) and self._caller.name:
+            command = replace(command, by=self._caller.name)
+        # Each is a task, so that a slow review or a silent device holds up no acknowledgement.
+        if len(self._commands) >= COMMANDS_AT_ONCE:
+            await asyncio.wait(self._commands, return_when=asyncio.FIRST_COMPLETED)
+        self._commands.add(task := asyncio.create_task(self._perform(command)))
+        task.add_done_callback(self._commands.discard)
+
+    async def _perform(self, command: ClientCommand) -> None:
+        with suppress(ConnectionClosed):
+            try:
+                if isinstance(command, Export):
+                    result = Result(path=self._shared.downloads.offer(command))
+                else:
+                    result = await self._shared.controls.perform(command)
+            except EscalationError as error:
+                await self._refuse(command.ref, error)
+            else:
+                await self._tell(replace(result, ref=command.ref))
 
     def _require_operator(self) -> None:
-        if self._role != "operate":
+        if self._caller.role != "operate":
             raise CommandError("this token may only view")
 
     def _begin_trial(self, request: Try) -> None:
@@ -173,14 +201,15 @@ class Session:
             try:
                 recording = await self._receive(request.bytes, upload)
                 seconds = await asyncio.to_thread(trial.measure, recording)
-                model = await asyncio.to_thread(self._shared.rooms.model)
+                model = await asyncio.to_thread(self._shared.controls.rooms.model)
                 batches = trial.score(recording, request, model)
                 while (batch := await asyncio.to_thread(next, batches, None)) is not None:
                     await self._tell(Trial(ref=request.ref, messages=batch))
             except (EscalationError, OSError) as error:
                 await self._refuse(request.ref, error)
             else:
-                await self._tell(Result(ref=request.ref, seconds=seconds))
+                threshold = model.manifest.fusion.thresholds[request.sensitivity - 1]
+                await self._tell(Result(ref=request.ref, seconds=seconds, threshold=threshold))
 
     async def _receive(self, size: int, upload: asyncio.Queue[bytes]) -> bytes:
         recording = io.BytesIO()

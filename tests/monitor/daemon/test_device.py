@@ -1,4 +1,4 @@
-from escalation_monitor.history.export import marked_alerts
+from escalation_monitor.history.reading import marked_alerts
 from support.news import row
 from support.voices import hum, shriek
 
