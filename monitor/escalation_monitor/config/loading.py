@@ -45,6 +45,7 @@ def load_config(options: argparse.Namespace, *, hub: bool = False) -> Config:
     if "source" in given:
         known = {source.name: source for source in config.source}
         config.source = [known.get(text) or _typed_source(text) for text in given["source"]]
+        config.left_out = [name for name in known if name not in given["source"]]
     config.source = config.source or [SourceSettings()]
     _name_sources(config.source)
 

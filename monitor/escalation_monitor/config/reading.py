@@ -86,7 +86,7 @@ def _tidy(value: Any, kind: inspect.Type, key: str, folder: Path, seen: dict[str
     seen[key] = (kind, value)
     kind, hints = _unwrap(kind)
     if isinstance(kind, inspect.StructType) and isinstance(value, dict):
-        fields = {field.name: field.type for field in kind.fields}
+        fields = {field.name: field.type for field in kind.fields if _is_key(field)}
         prefix, table = f"{key}." if key else "", {}
         for spelling, each in value.items():
             name = spelling.strip().lower().replace("-", "_")
@@ -109,6 +109,10 @@ def _tidy(value: Any, kind: inspect.Type, key: str, folder: Path, seen: dict[str
         return str(_locate(value, folder)) if "file" in hints else value
     except ConfigError as error:
         raise ConfigError(f"{key}: {error}") from error
+
+
+def _is_key(field: inspect.Field) -> bool:
+    return "no key" not in _unwrap(field.type)[1]
 
 
 def _read_schedule(_: type, value: Any) -> Schedule:

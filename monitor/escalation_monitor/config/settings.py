@@ -141,3 +141,5 @@ class Config(Struct, kw_only=True):
     mqtt: MqttSettings | None = None
     webhook: list[WebhookSettings] = []
     apprise: list[ContactSettings] = []
+    left_out: Annotated[list[str], Meta(extra={"no key": True})] = []
+    """The configured rooms that --source has left out of this run."""

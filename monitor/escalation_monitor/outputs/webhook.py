@@ -4,6 +4,7 @@ import base64
 import hashlib
 import hmac
 import time
+from urllib.parse import urlsplit
 
 import msgspec
 import requests
@@ -11,61 +12,57 @@ import requests
 from escalation_monitor.config.settings import WebhookSettings
 from escalation_monitor.errors import ConfigError
 from escalation_monitor.messages import News
-from escalation_monitor.outputs.courier import DeliveryError, Rejected, contact_wants, headline
+from escalation_monitor.outputs import transport
+from escalation_monitor.outputs.queue import DeliveryError, Rejected
+from escalation_monitor.outputs.wording import Wording
 
-TIMEOUT_S = 10
 # These blame the message. Any other answer may change when the receiver is mended.
 REJECTIONS = (400, 409, 413, 415, 422)
 
 
+def outputs(name: str, settings: WebhookSettings, wording: Wording) -> list["Webhook"]:
+    return [Webhook(name, settings, wording)]
+
+
 class Webhook:
-    def __init__(self, settings: WebhookSettings, number: int) -> None:
-        self.name = settings.name or f"webhook {number}"
-        self._settings = settings
+    hears_ends = True
+
+    def __init__(self, name: str, settings: WebhookSettings, wording: Wording) -> None:
+        self.name, self._url, self._wording = name, settings.url.strip(), wording
         try:
-            if not settings.url.lower().startswith(("http://", "https://")):
+            address = urlsplit(requests.Request("POST", self._url).prepare().url or "")
+            if address.scheme not in ("http", "https"):
                 raise ValueError
-            requests.Request("POST", settings.url).prepare()
+            (address.hostname or "").encode("idna")
         except ValueError:
-            raise ConfigError(f"webhook[{number}].url must look like https://HOST/PATH") from None
+            raise ConfigError("url must look like https://HOST/PATH") from None
         self._key = settings.secret.encode()
         if settings.secret.startswith("whsec_"):
             try:
                 self._key = base64.b64decode(settings.secret.removeprefix("whsec_") + "==")
             except ValueError:
-                raise ConfigError(f"webhook[{number}].secret needs base64 after whsec_") from None
-
-    def wants(self, message: News) -> bool:
-        return contact_wants(self._settings, message)
+                raise ConfigError("secret needs base64 after whsec_") from None
 
     def send(self, message: News) -> None:
-        body = msgspec.json.encode(msgspec.to_builtins(message) | {"text": headline(message)})
-        identity, now = (
-            hashlib.sha256(msgspec.json.encode(message)).hexdigest()[:32],
-            int(time.time()),
-        )
+        words = self._wording.of(message, self.name)
+        link = {"link": self._wording.links.url(words.key)} if words.key else {}
+        body = msgspec.json.encode(msgspec.to_builtins(message) | {"text": words.text} | link)
+        identity = hashlib.sha256(msgspec.json.encode(message)).hexdigest()[:32]
+        now = int(time.time())
         headers = {"Content-Type": "application/json"}
         headers |= {"webhook-id": identity, "webhook-timestamp": str(now)}
         if self._key:
             digest = hmac.digest(self._key, f"{identity}.{now}.".encode() + body, "sha256")
             headers["webhook-signature"] = f"v1,{base64.b64encode(digest).decode()}"
-        try:
-            with requests.post(
-                self._settings.url,
+        with transport.attempt() as attempt:
+            answer = requests.post(
+                self._url,
                 body,
                 headers=headers,
-                timeout=TIMEOUT_S,
+                timeout=2 * transport.LIMIT_S,  # The attempt's own limit comes first.
                 allow_redirects=False,
-                stream=True,  # The answer's body is never read, however long it is.
-            ) as answer:
-                status = answer.status_code
-        except requests.exceptions.SSLError:
-            raise DeliveryError("its certificate is not trusted") from None
-        except requests.Timeout:
-            raise DeliveryError(f"no answer in {TIMEOUT_S} s") from None
-        except requests.RequestException:
-            raise DeliveryError("cannot connect") from None
-        if not 200 <= status < 300:
-            raise (Rejected if status in REJECTIONS else DeliveryError)(
-                f"it answered HTTP {status}"
+                stream=True,
             )
+            if attempt.trouble:
+                error = Rejected if answer.status_code in REJECTIONS else DeliveryError
+                raise error(attempt.trouble)

@@ -1,0 +1,9 @@
+import pytest
+
+from support.webhook import Receiver
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as receiver:
+        yield receiver
