@@ -38,10 +38,8 @@ def hub(tmp_path, broker, receiver):
 
 @pytest.fixture
 def device(monitor, broker, hub):
-    synced = broker.subscribe("escalation/ward/synced")
     device = monitor(f'device = "ward"\n{broker.toml}')
     hub.desk.expect("status", source="ward/stdin")
-    wait_until(lambda: synced.messages)
     return device
 
 
