@@ -26,14 +26,15 @@ def _read(listeners: Sequence[Listener]) -> None:
         opened_at = time.monotonic()
         try:
             for blocks in kind.stream(rooms):
-                for index, listener in enumerate(listeners):
-                    if isinstance(blocks, list):
-                        listener.hear(blocks[index], wait=kind.PATIENT)
-                    else:
-                        listener.dropped_s += getattr(blocks, "lost_s", 0.05)
-                if (text := getattr(blocks, "text", "")) and text not in said:
-                    said.add(text)
-                    logger.info("%s: %s", rooms[0].name, text)
+                if isinstance(blocks, list):
+                    for listener, block in zip(listeners, blocks, strict=True):
+                        listener.hear(block, wait=kind.PATIENT)
+                    continue
+                for listener in listeners:
+                    listener.dropped_s += blocks.lost_s
+                if blocks.text and blocks.text not in said:
+                    said.add(blocks.text)
+                    logger.info("%s: %s", rooms[0].name, blocks.text)
             outage = Outage("finished", "the audio has ended")
         except Exception as error:
             outage = Outage("unavailable", explain(error))

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from escalation_monitor.fleet.home_assistant import discovery
+from escalation_monitor.fleet.wire import Topics
 from support.broker import Broker
 from support.news import row
 from support.programs import wait_until
@@ -31,13 +33,14 @@ def test_a_room_is_published_and_the_will_tells_of_a_crash(monitor, broker):
 def test_discovery_is_retained_and_withdrawn_with_its_room(monitor, broker):
     heard = broker.subscribe("homeassistant/#")
     daemon = monitor(ROOM + broker.toml + "home_assistant = true")
-    wait_until(lambda: len(heard.messages) == 5)
+    count = len(discovery(Topics("escalation", "ward"), "b", commands=True))
+    wait_until(lambda: len(heard.messages) == count)
     daemon.stop()
     daemon.config.write_text(daemon.config.read_text().replace("a/+#", "b"))
     daemon.start()
-    wait_until(lambda: len(heard.messages) == 15)
+    wait_until(lambda: len(heard.messages) == 3 * count)
     late = broker.subscribe("homeassistant/#")
-    wait_until(lambda: len(late.messages) == 5)
+    wait_until(lambda: len(late.messages) == count)
     assert {each["device"]["name"] for each in late.on("/config")} == {"b"}
 
 
