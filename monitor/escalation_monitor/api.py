@@ -201,7 +201,8 @@ def hear(
                     first_s, lost_s = remarks.get(heard.text, (samples / RATE, 0))
                     remarks[heard.text] = first_s, lost_s + heard.lost_s
                     continue
-                for number in range(1, len(heard) + 1) if not detectors else ():
+                while len(detectors) < len(heard):
+                    number = len(detectors) + 1
                     name = f"{source} (channel {number})" if numbered else source
                     detector = core.Detector(
                         model,

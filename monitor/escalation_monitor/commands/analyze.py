@@ -121,6 +121,8 @@ def _number(allowed: range) -> Callable[[str], int]:
 def _verify(options: argparse.Namespace) -> None:
     """Before the work, which may take hours."""
     files, plot = options.files, options.plot
+    if any("://" in each and not Path(each).exists() for each in files):
+        raise ConfigError("analyze reads files and pipes; listen to a stream with `run --source`")
     if len(files) > 1 and "-" in files:
         raise ConfigError("- reads standard input, and must be the only FILE")
     if len(files) > 1 and options.format == "audacity":

@@ -27,6 +27,7 @@ METADATA = re.compile(rb"\0?(ID3|TAG|APETAGEX|[\w ]{4}(\0...|...\0))", re.DOTALL
 NEXT_WAV = re.compile(rb"RIFF....WAVE", re.DOTALL)
 LOOK_AHEAD = 4096
 NOT_AUDIO = "it is damaged, or not audio"
+NOT_STREAMED = "it is empty or damaged, or can be read only as a file, like most MP4s"
 
 
 def has_header(start: bytes) -> bool:
@@ -45,9 +46,9 @@ def decode_pipe(pipe: BinaryIO, *, track: int | None) -> Iterator[Piece]:
             decoder = Decoder(container, stream, chunk_s=0.1)
             yield from decoder.decode(read_packets(container, stream))
             if not decoder.heard_s:
-                raise AudioError("it holds no audio, or can be read only as a file, like most MP4s")
+                raise AudioError(NOT_STREAMED)
     except av.FFmpegError as error:
-        raise AudioError(NOT_AUDIO) from error
+        raise AudioError(NOT_STREAMED) from error
 
 
 def decode_file(file: BinaryIO, *, track: int | None) -> Generator[Piece]:

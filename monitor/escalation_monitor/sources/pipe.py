@@ -97,32 +97,53 @@ class _Reader(io.RawIOBase):
 
 
 def _read_raw(reader: _Reader, pcm: Pcm) -> Iterator[Piece]:
-    import av
-
     form, channels = pcm.format or "s16le", pcm.channels or 1
     rate = pcm.rate or (TELEPHONE_RATE if SAMPLE_BYTES[form] == 1 else RATE)
     reading = f"raw {form} at {rate} Hz with {channels} channel{'s' * (channels > 1)}"
     if pcm.rate is None:
         yield Remark(f"it has no header, and was read as {reading}")
-    codec: Any = av.CodecContext.create(f"pcm_{form}", "r")
-    codec.layout, codec.sample_rate = "mono", rate
-    rest, unchecked = b"", 3 * rate
+    frame_bytes = SAMPLE_BYTES[form] * channels
+    rest = sound = b""
     while more := reader.read():
         raw = rest + more
-        whole = len(raw) - len(raw) % (SAMPLE_BYTES[form] * channels)
-        rest = raw[whole:]
-        for frame in codec.decode(av.Packet(raw[:whole])) if whole else ():
-            samples = to_float(frame.to_ndarray()).reshape(-1, channels)
-            check_scale(samples)
-            if unchecked > 0 and _is_misread(samples[:, 0]):
-                raise AudioError(f"read as {reading}, it is loud noise: say what its format is")
-            unchecked -= len(samples)
-            yield Chunk(rate, samples)
+        whole = len(raw) - len(raw) % frame_bytes
+        raw, rest = raw[:whole], raw[whole:]
+        if not raw:
+            continue
+        samples = _decode(raw, form).reshape(-1, channels)
+        check_scale(samples)
+        # The first second of sound is judged whole: a loud "s" alone can be as rough as noise.
+        if len(sound) < rate * frame_bytes and (samples != samples[0]).any():
+            sound += raw
+            if len(sound) >= rate * frame_bytes and _is_misread(sound, pcm):
+                raise AudioError(f"it does not sound like {reading}: say what its format is")
+        yield Chunk(rate, samples)
 
 
-def _is_misread(samples: Samples) -> bool:
-    """Bytes taken for the wrong type are white noise near full scale, which no room makes."""
-    if len(samples) < 1000 or not np.isfinite(samples).all():
+def _decode(raw: bytes, form: str) -> Samples:
+    import av
+
+    codec: Any = av.CodecContext.create(f"pcm_{form}", "r")
+    codec.layout, codec.sample_rate = "mono", RATE
+    (frame,) = codec.decode(av.Packet(raw))
+    return to_float(frame.to_ndarray())[0]
+
+
+def _is_misread(raw: bytes, pcm: Pcm) -> bool:
+    """Whether these are bytes of another kind, which would be scored as calm noise."""
+    samples = _decode(raw, pcm.format or "s16le")[:: pcm.channels or 1]
+    if not np.isfinite(samples).all() or not (level := samples.std()):
         return False
-    level = samples.std()
-    return bool(level > 0.2 and np.diff(samples).std() > 1.25 * level)
+    steps = np.diff(samples)
+    # Every other sample is zero in a wider type, and a repeat in stereo of one sound.
+    if pcm == UNSTATED and not all(
+        each[start::2].any() for each in (samples, steps) for start in (0, 1)
+    ):
+        return np.count_nonzero(steps) > len(steps) / 8
+    # Otherwise they come out near full scale: white, or far rougher than in their true type.
+    return bool(level > 0.2) and (
+        steps.std() > 1.25 * level
+        or any(
+            4 * np.diff(_decode(raw, form)).std() < steps.std() for form in ("mulaw", "alaw", "u8")
+        )
+    )

@@ -91,7 +91,24 @@ def test_a_header_is_followed_and_telephone_audio_is_understood(tmp_path, encodi
     assert dbfs(samples) == pytest.approx(dbfs(hum(2)), abs=3.5)
 
 
-@pytest.mark.parametrize("encoding", ["-f f32le", "-f s16be", "-f s32le", "-f s24le"])
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        "f32le",
+        "s16be",
+        "s32le",
+        "s24le",
+        "mulaw",
+        "alaw",
+        "u8",
+        "s16le -ac 2",
+        "s32le -af aformat=s16",
+    ],
+)
 def test_raw_audio_of_another_type_is_refused_rather_than_scored(tmp_path, encoding):
-    with pytest.raises(AudioError, match="loud noise"):
-        pipe_through(tmp_path, encoding)
+    with pytest.raises(AudioError, match="does not sound like raw s16le"):
+        pipe_through(tmp_path, f"-f {encoding}")
+
+
+def test_raw_audio_that_is_only_clipped_is_heard(tmp_path):
+    assert dbfs(pipe_through(tmp_path, "-af volume=100 -f s16le")) > -2

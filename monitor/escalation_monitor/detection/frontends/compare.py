@@ -143,7 +143,13 @@ class Compare:
         return component("source", "cExternalAudioSource", source)
 
     def _clip_engine(self, length: int, sinks: str) -> Engine:
-        return Engine(self._audio_config(length + RATE) + include(self._lld_file) + self._functionals_config + sinks, {})
+        return Engine(
+            self._audio_config(length + RATE)
+            + include(self._lld_file)
+            + self._functionals_config
+            + sinks,
+            {},
+        )
 
 
 class ClipEngine:
