@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from escalation_monitor import sources
+from escalation_monitor.commands.options import load_config
 from escalation_monitor.common.text import printable
-from escalation_monitor.config.loading import load_config
 from escalation_monitor.daemon import service
 from escalation_monitor.detection.model import load_model
 from escalation_monitor.errors import ConfigError, EscalationError
@@ -40,6 +40,7 @@ def main(options: argparse.Namespace) -> int:
     _say(f"{options.config} is valid.")
     for room in rooms:
         kind = sources.kind_of(room.input).__name__.rpartition(".")[2]
+        kind = "camera or stream" if kind == "network" else kind
         model = models[room.model].name
         _say(f"source {room.name!r}: {kind}, model {model}, sensitivity {room.sensitivity}")
     counts = {"mqtt": int(bool(config.mqtt)), "webhook": len(config.webhook)}

@@ -1,1 +1,1 @@
-"""The configuration: its keys (settings), its file (reading), and the command line (loading)."""
+"""The configuration: its keys (settings), its hours (schedule) and its file (reading)."""

@@ -2,7 +2,7 @@ import argparse
 
 import pytest
 
-from escalation_monitor.config.loading import add_options, load_config
+from escalation_monitor.commands.options import add_options, load_config
 from escalation_monitor.errors import ConfigError
 
 ROOMS = 'model = "Open"\n[[source]]\nname = "a"\nmodel = "compare"\n[[source]]\nname = "b"\n'
