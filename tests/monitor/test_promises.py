@@ -1,4 +1,4 @@
-"""The promises of docs/reliability.md, while rows, edits, kills, outages and clock jumps interleave."""
+"""The promises of docs/reliability.md, amid rows, edits, kills, outages and clock jumps."""
 
 import itertools
 import logging
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from msgspec.structs import replace
 
 from escalation_monitor.config.schedule import ALWAYS, NEVER
@@ -108,6 +108,15 @@ class Ward(RuleBasedStateMachine):
             for node in told:
                 if node.phone_takes(alert()):
                     assert node.events(row.id) == ["start"], "a working contact was told late"
+
+    @initialize(high=st.booleans())
+    def the_day_begins(self, high):
+        self.a_new_row_begins(high)
+
+    @rule(high=st.booleans())
+    def a_new_row_begins(self, high):
+        for score in (CALM, 2.0, 6.0)[: 2 + high]:
+            self.the_room_changes(score, carried=True)
 
     def all_up(self):
         return self.world.broker_up and self.device.alive and self.hub.alive

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from escalation_monitor.commands.options import add_options, load_config
 from escalation_monitor.common.files import replacing
-from escalation_monitor.config.loading import add_options, load_config
 from escalation_monitor.history.export import TABLES, csv_chunks
 
 

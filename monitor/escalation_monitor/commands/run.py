@@ -3,7 +3,7 @@
 import argparse
 
 from escalation_monitor import sources
-from escalation_monitor.config.loading import add_options, load_config
+from escalation_monitor.commands.options import add_options, load_config
 from escalation_monitor.daemon import service
 from escalation_monitor.daemon.device import Device
 

@@ -50,12 +50,12 @@ class Outage(NamedTuple):
 
 
 class Listener:
-    """Any thread may set ``paused``, ``quiet`` and ``sensitivity``."""
+    """Any thread may set ``paused`` and ``sensitivity``."""
 
     def __init__(self, settings: SourceSettings, report: Report) -> None:
         self.settings = settings
         self.sensitivity = settings.sensitivity
-        self.paused = self.quiet = self.failing = False
+        self.paused = self.failing = False
         self.dropped_s = 0.0
         self.turns = 0
         """Rises for as long as the thread is not stuck."""
@@ -190,7 +190,7 @@ class Listener:
         detector.sensitivity = self.sensitivity
         messages = self._note(detector.push(block))
         readings = [each for each in messages if isinstance(each, Reading)]
-        for reading in readings if not self.quiet else ():
+        for reading in readings:
             fitter.hear(reading.score, self.sensitivity)
         if time.monotonic() - self._checked_at < CHECK_S:
             self._check = check = self._check or HearingCheck()

@@ -40,7 +40,7 @@ class OwnRoom:
         self._resume_at = 0.0
         self._paused_until: str | None = None
         self._quiet_until: str | None = None
-        self._pause_note = ""
+        self._pause_note, self._quiet = "", False
         self._turns = self._still_ticks = 0
         self._dropped_at = -float("inf")
         memo = history.recall(f"room {self.name}", None)
@@ -129,12 +129,12 @@ class OwnRoom:
     def _take_reading(self, reading: Reading) -> None:
         before = self._silence.reason
         self._silence.hear(reading, time.localtime(time.time()).tm_hour)
-        if self._silence.reason != before or self._is_quiet() != self.listener.quiet:
+        if self._silence.reason != before or self._is_quiet() != self._quiet:
             self._publish_status()
         self._board.publish(
             replace(reading, level=None, score=None) if self._silence.reason else reading
         )
-        if reading.level in ("medium", "high") and not self.listener.quiet:
+        if reading.level in ("medium", "high") and not self._quiet:
             for incident in self._board.incidents.open(self.name):
                 if incident.quiet:  # The row has outlasted the quiet hours.
                     self._board.publish(lifecycle.alert_of(incident, "start", "", reading.t))
@@ -184,10 +184,10 @@ class OwnRoom:
         elif status.state == "listening" and self._silence.reason:
             status = replace(status, state="no-signal", reason=self._silence.reason)
         quiet, until = self._is_quiet(), self._quiet_until
-        if quiet != listener.quiet or (
+        if quiet != self._quiet or (
             until and not 0 < clock.unix(until) - time.time() < 60 * WEEK_MINUTES
         ):
-            listener.quiet, self._quiet_until = quiet, self._end_of_quiet() if quiet else None
+            self._quiet, self._quiet_until = quiet, self._end_of_quiet() if quiet else None
         self._board.publish(
             replace(
                 status,
