@@ -1,11 +1,12 @@
 """Cold ComParE extraction against a loop over openSMILE's ``Smile.process_file``.
 
 Ours is the whole ``extract`` command, from starting Python to a full cache. The loop's time
-leaves out its imports and set-up.
+leaves out its imports and set-up. CPU time is given too, since other work spoils wall time.
 """
 
 import argparse
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import opensmile
 import soundfile
+from numpy.typing import NDArray
 
 from escalation_monitor.common.cores import cores
 from escalation_monitor.detection.audio import RATE, Samples
@@ -58,23 +60,30 @@ def _race(audio: list[Samples], smile: opensmile.Smile) -> bool:
             soundfile.write(clip.path, samples, RATE)
         write_manifest(manifest, clips)
 
-        began = time.perf_counter()
+        began = _clocks()
         expected = [smile.process_file(str(clip.path)).to_numpy()[0] for clip in clips]
-        loop = time.perf_counter() - began
+        loop = _clocks() - began
 
         command = [sys.executable, "-m", "escalation_tools", "extract", str(manifest)]
         times = []
         for _ in ("cold", "cached"):
-            began = time.perf_counter()
+            began = _clocks()
             subprocess.run([*command, "--cache", str(cache)], check=True, capture_output=True)
-            times.append(time.perf_counter() - began)
+            times.append(_clocks() - began)
+        cold, cached = times
         same = np.array_equal(extract(clips, "compare", cache=cache).matrix(clips), expected)
     print(
         f"{len(clips)} clips of {np.mean([len(samples) for samples in audio]) / RATE:.1f} s: "
-        f"loop {loop:.1f} s; cold on {cores()} cores {times[0]:.1f} s ({loop / times[0]:.2f}x); "
-        f"cached {times[1]:.1f} s; the features are {'identical' if same else 'DIFFERENT'}"
+        f"loop {loop[0]:.1f} s; cold on {cores()} cores {cold[0]:.1f} s ({loop[0] / cold[0]:.2f}x);"
+        f" CPU {loop[1]:.1f} s against {cold[1]:.1f} s; cached {cached[0]:.1f} s; "
+        f"the features are {'identical' if same else 'DIFFERENT'}"
     )
     return same
+
+
+def _clocks() -> NDArray[np.float64]:
+    """Wall time, and the CPU time of this process and its finished children."""
+    return np.array([time.perf_counter(), sum(os.times()[:4])])
 
 
 def _recorded(folder: Path) -> Iterator[Samples]:

@@ -1,13 +1,15 @@
 """Extraction on every core. Each vector is stored as it is made, so a stopped run resumes."""
 
 import functools
+import itertools
 import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, as_completed, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
@@ -24,6 +26,7 @@ from escalation_tools.features.cache import content_key, entry_path, fetch, stor
 from escalation_tools.features.sets import feature_set
 from escalation_tools.features.table import Features
 
+LARGEST_BATCH = 8
 Task = tuple[Clip, Samples | AudioError | None]
 """A clip, with what came of cutting it from its recording. None leaves that to the worker."""
 
@@ -58,27 +61,34 @@ def extract(clips: Iterable[Clip], name: str, *, cache: Path, jobs: int | None =
 def _work(
     clips: Sequence[Clip], entries: dict[tuple[Path, str], Path], name: str, cache: Path, jobs: int
 ) -> Iterator[tuple[Clip, str]]:
-    # Processes, because openSMILE builds an engine for each clip under one lock.
-    pool = ProcessPoolExecutor(min(jobs, len(clips)), initializer=_start_worker)
+    # Processes, because openSMILE resets its engine for each clip under one lock.
+    # They end without cleaning up, so their temporary files go in a folder of ours.
+    scratch = tempfile.TemporaryDirectory()
+    pool = ProcessPoolExecutor(
+        min(jobs, len(clips)), initializer=_start_worker, initargs=(scratch.name,)
+    )
     pool.submit(int)  # Starts the workers before the progress bar starts a thread.
     # In a log, a line now and then; on a terminal, a live bar.
     pace = {} if sys.stderr.isatty() else {"mininterval": 30, "maxinterval": 30}
-    running: set[Future[tuple[Clip, str]]] = set()
+    running: set[Future[list[tuple[Clip, str]]]] = set()
+    # Enough to spare most of the traffic between processes, and too few to leave one idle.
+    size = min(LARGEST_BATCH, 1 + len(clips) // (32 * jobs))
+    tasks = ((clip, audio, entries[clip.key]) for clip, audio in _tasks(clips))
     try:
         with tqdm(desc=name, total=len(clips), unit="clip", **pace) as progress:  # type: ignore[call-overload]
-            for clip, audio in _tasks(clips):
-                running.add(pool.submit(_describe, clip, audio, entries[clip.key], name, cache))
-                if len(running) > 3 * jobs:
+            while (batch := list(itertools.islice(tasks, size))) or running:
+                if batch:
+                    running.add(pool.submit(_describe_all, batch, name, cache))
+                if not batch or len(running) > 2 * jobs:
                     done, running = wait(running, return_when=FIRST_COMPLETED)
-                    progress.update(len(done))
-                    yield from (future.result() for future in done)
-            for future in as_completed(running):
-                progress.update()
-                yield future.result()
+                    for future in done:
+                        progress.update(len(future.result()))
+                        yield from future.result()
     except BrokenProcessPool:
         raise ModelError("a worker was killed; run again to resume, with fewer --jobs") from None
     finally:
         pool.shutdown(cancel_futures=True)
+        scratch.cleanup()
 
 
 def _tasks(clips: Sequence[Clip]) -> Iterator[Task]:
@@ -91,14 +101,21 @@ def _frontend(name: str, cache: Path) -> FrontEnd:
     return feature_set(name).load(cache)
 
 
-def _start_worker() -> None:
+def _start_worker(scratch: str) -> None:
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
+    tempfile.tempdir = scratch
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()
+
+
+def _describe_all(
+    batch: Sequence[tuple[Clip, Samples | AudioError | None, Path]], name: str, cache: Path
+) -> list[tuple[Clip, str]]:
+    return [_describe(*task, name, cache) for task in batch]
 
 
 def _describe(

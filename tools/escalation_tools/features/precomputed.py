@@ -99,7 +99,7 @@ def _read(path: Path) -> tuple[list[str], list[tuple[str, Vector]]]:
 
 def _split(lines: list[tuple[int, str]]) -> Iterator[tuple[int, list[str]]]:
     # A semicolon wins a tie with decimal commas, since it also follows the name.
-    separator = max(SEPARATORS[::-1], key=lines[0][1].count) if lines else ","
+    separator = max(SEPARATORS, key=lines[0][1].count) if lines else ","
     for number, line in lines:
         quote = "'" if line.startswith("'") else '"'
         cells = next(csv.reader([line], delimiter=separator, quotechar=quote))
