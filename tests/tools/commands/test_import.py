@@ -1,4 +1,8 @@
 import csv
+import re
+import shlex
+
+import pytest
 
 from support import standins
 from support.standins import tools, write_lines
@@ -39,3 +43,49 @@ def test_the_sheet_is_never_overwritten(tmp_path):
     sheet = write_lines(tmp_path / "s.csv", "path", "a")
     assert tools("import", "sheet", sheet, "-o", sheet) == 1
     assert sheet.read_text() == "path\na\n"
+
+
+def levels(path):
+    return [(row["label"], row["level"]) for row in rows(path)]
+
+
+def test_any_label_is_kept_and_those_without_a_level_are_named(tmp_path, capsys):
+    lines = "a,calm", "b,Annoyed", "c,angry", "d,wütend = laut"
+    sheet, manifest = write_lines(tmp_path / "s.csv", "file,category", *lines), tmp_path / "m.csv"
+    assert tools("import", "sheet", sheet, "-o", manifest) == 0
+    assert [level for _, level in levels(manifest)] == ["low", "medium", "high", ""]
+    said = capsys.readouterr().err
+    assert "'Annoyed' is medium" in said
+    advice = shlex.split(re.search("import (--level '.*?')", said)[1])
+    assert tools("import", "sheet", sheet, "-o", manifest, *advice, "annoyed=low") == 0
+    assert levels(manifest)[1::2] == [("Annoyed", "low"), ("wütend = laut", "high")]
+
+
+def test_labels_in_a_column_of_any_name(tmp_path, capsys):
+    sheet = write_lines(tmp_path / "s.csv", "file,Mood", "a,calm", "b,3")
+    arguments = "import", "sheet", sheet, "-o", tmp_path / "m.csv"
+    assert tools(*arguments) == 0
+    assert "it has: mood" in capsys.readouterr().err
+    assert tools(*arguments, "--label-column", "Mood", "--level", "3=high") == 0
+    assert levels(tmp_path / "m.csv") == [("calm", "low"), ("3", "high")]
+    assert tools(*arguments, "--label-column", "Moods") == 1
+
+
+def test_folders_of_any_name_and_what_else_lies_there(tmp_path, capsys):
+    for name in ("calm/al/1.wav", "Streit/al/2.wav", "other/3.wav", "calm/al/4.dss"):
+        write_lines(tmp_path / "own" / name)
+    arguments = "folders", tmp_path / "own", "-o", tmp_path / "m.csv", "--level", "streit=high"
+    assert tools("import", *arguments) == 0
+    assert levels(tmp_path / "m.csv") == [("streit", "high"), ("calm", "low")]
+    said = capsys.readouterr().err
+    assert "3.wav: left out" in said
+    assert "4.dss: left out" in said
+
+
+@pytest.mark.parametrize(("kind", "place"), [("labels", ""), ("sheet", "talk.txt")])
+def test_label_files_beside_recordings_give_clips(tmp_path, kind, place):
+    standins.record(tmp_path / "talk.wav", standins.buzz(0, 2))
+    write_lines(tmp_path / "talk.txt", "events\tAnn\t0.0\t1.0\tcalm", "events\tBo\t1.0\t2.0\trow")
+    assert tools("import", kind, tmp_path / place, "-o", tmp_path / "m.csv") == 0
+    found = [(row["speaker"], row["end"], row["level"]) for row in rows(tmp_path / "m.csv")]
+    assert found == [("Ann", "1.0", "low"), ("Bo", "2.0", "high")]

@@ -4,8 +4,10 @@ import pytest
 
 from escalation_monitor.errors import DataError
 from escalation_tools.corpora import Clip
-from escalation_tools.corpora.labels import scenes
+from escalation_tools.corpora.labels import Mapping, scenes
+from escalation_tools.corpora.manifest import read_manifest
 from escalation_tools.experiments.recipe import load_recipe
+from support.standins import write_lines
 
 TABLE_3 = load_recipe("lefter-tr-sd-naa").mappings
 FIVE = ["low", "low", "medium", "high", "high"]
@@ -52,3 +54,12 @@ def test_a_scene_takes_the_highest_of_its_people():
     ]
     found = [(scene.speaker, scene.score, scene.level) for scene in scenes(people)]
     assert found == [("Al+Bo", 6, "high"), ("Al", None, "low")]
+
+
+@pytest.mark.parametrize("heading", ["label", "level", "Annotation", "Mood"])
+def test_a_mapping_may_list_named_categories(tmp_path, heading):
+    sheet = write_lines(
+        tmp_path / "s.csv", f"file,{heading}", "a,Ruhe", "b,annoyed", "c,?!", "d,low"
+    )
+    mapping = Mapping(column=heading, low=("ruhe", "annoyed"), high=("?!",))
+    assert [c.level for c in mapping.apply(read_manifest(sheet))] == ["low", "low", "high", "low"]

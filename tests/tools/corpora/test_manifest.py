@@ -36,8 +36,9 @@ def test_a_namesake_in_another_folder_is_not_taken(tmp_path):
         ("path,partition", "x.wav,spare", "train, devel or test"),
         ("path,start,end", "x.wav,5,4", "must come after the start"),
         ("path,start,end", "x.wav,,4", "no start"),
-        ("path,start (ms),end (ms)", "x.wav,500,900", "in seconds"),
-        ("path,start,duration", "x.wav,5,4", "no end column"),
+        ("path,start (min),end (min)", "x.wav,5,9", "in seconds"),
+        ("path,start", "x.wav,5", "no end column"),
+        ("path,offset,duration", "x.wav,5,4", "no start column"),
         ("path,level", "a,low", "could be"),
         ("path,level", ",low", "names no file"),
     ],
@@ -56,3 +57,28 @@ def test_folders_give_level_speaker_and_partition(tmp_path):
         ("low", "bo", ""),
         ("medium", "", "devel"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "times"),
+    [
+        ("start,end", "0 days 00:00:01,0 days 00:00:03.500000"),
+        ("Start (ms),End (ms)", "1000,3500"),
+        ("start,duration", "1,2.5"),
+        ("Begin Time (s),End Time (s)", "1,3.5"),
+    ],
+)
+def test_times_as_programs_write_them(tmp_path, header, times):
+    [clip] = read_manifest(write_lines(tmp_path / "m.csv", f"file,{header}", f"a.wav,{times}"))
+    assert (clip.start, clip.end, clip.extras) == (1, 3.5, {})
+
+
+def test_audformats_open_end_is_the_end_of_the_file(tmp_path):
+    [clip] = read_manifest(write_lines(tmp_path / "m.csv", "file,start,end", "a.wav,0 days,NaT"))
+    assert (clip.start, clip.end) == (0, None)
+
+
+@pytest.mark.parametrize("heading", ["Participant ID", "speaker_no", "Subject", "ParticipantID"])
+def test_headings_for_the_speaker(tmp_path, heading):
+    [clip] = read_manifest(write_lines(tmp_path / "m.csv", f"path,{heading}", "a.wav,7"))
+    assert clip.speaker == "7"

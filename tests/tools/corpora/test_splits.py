@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from escalation_monitor.errors import DataError
 from escalation_monitor.messages import LEVELS
 from escalation_tools.corpora import Clip
-from escalation_tools.corpora.splits import check_partitions, split, subset
+from escalation_tools.corpora.splits import check_partitions, deal_folds, split, subset
 
 
 def clips_of(rows):
@@ -68,3 +68,13 @@ def test_a_subset_is_seeded_and_keeps_a_rare_level_whole():
     clips = clips_of([("a", "high" if n < 3 else "low") for n in range(50)])
     assert Counter(clip.level for clip in subset(clips, 10)) == {"high": 3, "low": 7}
     assert subset(clips, 10) == subset(clips, 10) != subset(clips, 10, seed=1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ten_speakers_put_a_woman_and_a_man_in_every_partition_and_fold(seed):
+    rows = [(f"s{n}", level) for n in range(10) for level in ["low"] * (4 + n) + ["high"] * 3]
+    clips = [replace(c, sex="male" if c.speaker < "s5" else "female") for c in clips_of(rows)]
+    assert len({(clip.partition, clip.sex) for clip in split(clips, seed=seed)}) == 6
+    folds = list(zip(deal_folds(clips, 5, seed=seed), clips, strict=True))
+    assert len({(fold, clip.sex) for fold, clip in folds}) == 10
+    assert len({(fold, clip.speaker) for fold, clip in folds}) == 10

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
-from escalation_monitor.detection.manifest import FusionSettings
+from escalation_monitor.detection.description import FusionSettings
 from escalation_tools.evaluation.events import Tally, Trace, tally
 from escalation_tools.evaluation.figures import summarise
 
@@ -58,3 +59,15 @@ def test_intervals_match_published_tables():
 
 def test_what_cannot_be_known_is_none():
     assert summarise(Tally())["caught"] is None
+
+
+@given(st.integers(1, 40), st.integers(0, 9))
+def test_intervals_are_scipys(caught, missed):
+    delays = [float(n * n) for n in range(caught)]
+    figures = summarise(Tally(rows=caught + missed, delays=delays))
+    for name, interval in (
+        ("caught", stats.binomtest(caught, caught + missed).proportion_ci()),
+        ("median_delay_s", stats.quantile_test(delays).confidence_interval()),
+    ):
+        ours = np.array([figures[f"{name}_low"], figures[f"{name}_high"]], float)
+        assert ours == pytest.approx(np.array(interval), abs=1e-3, nan_ok=True)

@@ -1,14 +1,13 @@
-import json
-
-import numpy as np
 import pytest
-import soundfile
 
-from escalation_monitor.detection.audio import RATE
 from escalation_monitor.errors import DataError
-from escalation_tools.cli import main
-from escalation_tools.evaluation.labels import beside, from_sheet
-from support.voices import hum, shriek
+from escalation_tools.evaluation.labels import beside, find_recordings, from_sheet, rows_in
+from support.standins import write_lines
+
+
+def rows(tmp_path, text, *row_labels, name="a.txt"):
+    (tmp_path / name).write_text(text)
+    return rows_in(beside([tmp_path / "a.wav"]), row_labels)[tmp_path / "a.wav"]
 
 
 @pytest.mark.parametrize(
@@ -18,41 +17,64 @@ from support.voices import hum, shriek
         ("A.TXT", "2,5\t40,0\t\r\n30,0\t70,0\tRow\r\n"),
         ("a.csv", "\ufeffTuesday\n\nStart;End;Label\n0:02,5;1:10;HIGH\n"),
         ("a.wav.csv", "end,start\n70,2.5\n"),
+        ("a.csv", "start,end,notes\n2.5,70,at the desk\n80,90,calm\n"),
+        ("a.Table.1.selections.txt", "Begin Time (s)\tEnd Time (s)\n2.5\t70\n2.5\t70\n"),
     ],
 )
 def test_labels_as_people_save_them(tmp_path, name, text):
-    (tmp_path / name).write_text(text)
-    assert beside(tmp_path / "a.wav", []) == [(2.5, 70)]
+    assert rows(tmp_path, text, name=name) == [(2.5, 70)]
+
+
+@pytest.mark.parametrize("heading", ["annotation", "emotion", "labels", "name", "Was ist los?"])
+def test_calm_is_no_row_under_any_heading(tmp_path, heading):
+    assert rows(tmp_path, f"start,end,{heading}\n1,3,calm\n5,8,row\n") == [(5, 8)]
+    with pytest.raises(DataError, match="is 'ruhig'"):
+        rows(tmp_path, f"start,end,{heading}\n1,3,ruhig\n5,8,row\n")
 
 
 @pytest.mark.parametrize(
     ("text", "cause"), [("1\t2\tlaughter\n", "--row-label"), ("5\t5\trow\n", "a later end")]
 )
 def test_doubtful_labels_are_refused(tmp_path, text, cause):
-    (tmp_path / "a.txt").write_text(text)
     with pytest.raises(DataError, match=f"line 1: .*{cause}"):
-        beside(tmp_path / "a.wav", [])
+        rows(tmp_path, text)
+
+
+def test_a_row_label_that_matches_nothing_is_named(tmp_path, capsys):
+    with pytest.raises(DataError, match="'shouts' matches no label; there are 'Shouting'"):
+        rows(tmp_path, "5\t8\tShouting\n", "shouts")
+    assert rows(tmp_path, "5\t8\tShouting\n9\t10\tthreats\n", "shouting", "threat") == [(5, 8)]
+    said = capsys.readouterr().err
+    assert "'threat' matches no label" in said
+    assert "Labels that are not: 'threats' (1)" in said
+    assert rows(tmp_path, "5\t8\tShouting\n", "*") == [(5, 8)]
 
 
 def test_no_label_file_is_not_taken_for_no_rows(tmp_path):
     with pytest.raises(DataError, match="has no labels"):
-        beside(tmp_path / "a.wav", [])
+        beside([tmp_path / "a.wav"])
 
 
-def test_one_sheet_for_many_recordings(tmp_path):
-    (tmp_path / "all.csv").write_text("file,start,end,label\nB,1,2,Streit\nB,5,6,Lachen\n")
+def test_a_sheet_of_many_recordings_is_not_taken_for_ones_own(tmp_path):
+    with pytest.raises(DataError, match=r"labels a\.wav, b\.wav"):
+        rows(tmp_path, "file,start,end\na.wav,1,2\nb.wav,3,4\n")
+
+
+def test_one_sheet_for_many_recordings(tmp_path, capsys):
+    sheet = write_lines(
+        tmp_path / "all.csv", "file,start,end,label", "B,1,2,Streit", "B,5,6,Lachen"
+    )
     recordings = [tmp_path / "a.wav", tmp_path / "b.wav"]
-    assert from_sheet(tmp_path / "all.csv", recordings, ["streit"]) == [[], [(1, 2)]]
+    assert list(rows_in(from_sheet(sheet, recordings), ["streit"]).values()) == [[], [(1, 2)]]
+    assert f"has no line for {recordings[0]}" in capsys.readouterr().err
     with pytest.raises(DataError, match="'B' names 0"):
-        from_sheet(tmp_path / "all.csv", recordings[:1], [])
+        from_sheet(sheet, recordings[:1])
 
 
-def test_evaluate_counts_a_catch_and_a_false_alert(tmp_path, tone_folder):
-    for name, labels in (("row", "2\t6\trow\n"), ("kettle", "")):
-        soundfile.write(tmp_path / f"{name}.wav", np.concatenate([hum(2), shriek(4)]), RATE)
-        (tmp_path / f"{name}.txt").write_text(labels)
-    out = tmp_path / "out"
-    assert main(["evaluate", str(tmp_path), "--model", str(tone_folder), "-o", str(out)]) == 0
-    usual = json.loads((out / "figures.json").read_text())["sensitivities"][2]
-    assert (usual["caught"], usual["false_alerts"], usual["median_delay_s"]) == (1, 1, 2)
-    assert (out / "curve.png").read_bytes().startswith(b"\x89PNG")
+def test_whatever_a_folder_holds_besides_is_named(tmp_path, capsys):
+    others = [".hidden", "b.TextGrid", "c.dss"]
+    for name in ("a.wav", "a.txt", "._a.wav", "out/events.csv", ".hidden/d.wav", *others[1:]):
+        write_lines(tmp_path / name)
+    assert find_recordings([tmp_path], None, tmp_path / "out") == [tmp_path / "a.wav"]
+    named = [line.partition(": ")[0] for line in capsys.readouterr().err.splitlines()]
+    assert named == [str(tmp_path / name) for name in others]

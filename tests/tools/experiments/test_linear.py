@@ -25,6 +25,18 @@ def test_the_svm_is_linearsvcs_on_really_duplicated_clips(width, classes, cost):
     )
 
 
+@pytest.mark.parametrize("width", [30, 600])
+def test_earlier_fits_do_not_change_a_later_one(width):
+    random = np.random.default_rng(0)
+    levels = random.choice(3, 700, p=[0.6, 0.3, 0.1])
+    features = random.normal(size=(700, width)) + levels[:, None] * random.normal(size=width) / 8
+    data = TrainingSet(features)
+    for cost, counts in ((1, None), (1e-4, upsample(levels, seed=0)), (1e-2, None)):
+        ours = data.svm(levels, cost, counts=counts)
+    plain = LinearSVC(C=1e-2, dual=False, tol=1e-10).fit(data.scaled.astype(float), levels)
+    assert ours.coef_ == pytest.approx(plain.coef_, abs=1e-5)
+
+
 def test_the_svr_is_the_plain_linear_one():
     features, levels = problem(100)
     scaled = StandardScaler().fit_transform(features)

@@ -42,3 +42,13 @@ def test_intervals_are_as_wide_as_theory_says_for_speakers_and_for_clips():
     for groups, units in ((speakers.tolist(), 25), (range(400), 400)):
         low, high = metrics.bootstrap(terms, groups, metrics.level_figures, seed=0)["war"]
         assert high - low == pytest.approx(2 * 1.96 * 50 / units**0.5, rel=0.15)
+
+
+def test_intervals_over_few_speakers_hold_the_truth_about_95_times_in_100():
+    random, speakers, held = np.random.default_rng(0), np.repeat(np.arange(8), 20), 0
+    for seed in range(400):
+        wrong = random.random(160) > random.beta(7, 3, 8)[speakers]
+        terms = metrics.level_terms(np.zeros(160, int), wrong.astype(int))
+        low, high = metrics.bootstrap(terms, speakers, metrics.level_figures, seed=seed)["war"]
+        held += low <= 70 <= high
+    assert 0.92 < held / 400 < 0.98

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from escalation_monitor.detection.heads.idw import interpolate
-from escalation_tools.experiments.idw import IDWRegressor, postprocess
+from escalation_monitor.detection.heads.idw import distances, interpolate
+from escalation_tools.experiments.idw import IDWRegressor, diameter, postprocess
 from escalation_tools.experiments.search import estimates, search
 
 JUDGES = {
@@ -34,7 +34,8 @@ def test_the_search_does_as_well_as_a_plain_grid():
         means = IDWRegressor(c, r).fit(*train).predict(devel[0])
         return JUDGES[objective](devel[1], postprocess(means, train[1]))
 
-    for (method, objective), (c, r) in search(*train, *devel, list(JUDGES)).items():
+    gaps, maxd = distances(devel[0], train[0]), diameter(train[0])
+    for (method, objective), (c, r) in search(gaps, maxd, train[1], devel[1], list(JUDGES)).items():
         fractions = [None] if method == "shepard" else [0.2, 0.4, 0.7, 1]
         grid = max(merit(objective, c, r) for c in (1, 2, 4, 8, 16, 32) for r in fractions)
         assert (r is None) == (method == "shepard")

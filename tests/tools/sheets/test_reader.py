@@ -33,7 +33,7 @@ def test_a_sheet_however_saved_gives_the_same_rows(tmp_path, content):
     assert read(tmp_path / "a.csv") == [("Zoë", 1.5), ("Bo", 62)]
 
 
-def test_the_table_is_found_in_a_workbooks_second_tab(tmp_path):
+def test_the_table_is_found_in_a_workbooks_second_tab(tmp_path, capsys):
     def text(value):
         return f'<t:table-cell o:value-type="string" o:string-value="{value}"/>'
 
@@ -47,6 +47,13 @@ def test_the_table_is_found_in_a_workbooks_second_tab(tmp_path):
         book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         book.writestr("content.xml", tabs.replace("t:", "table:").replace(" o:", " office:"))
     assert read(tmp_path / "a.ods") == [("Zoë", 1.234)]
+    assert "not read: tab 'a'" in capsys.readouterr().err
+
+
+def test_whatever_lies_around_the_table_is_named(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("Ward 3\nname,start,\nBo,62,late\nSum,62\n")
+    assert read(tmp_path / "a.csv") == [("Bo", 62)]
+    assert "line 1 ('Ward 3'), line 4 ('Sum'), unnamed column 3" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import time
 import numpy as np
 
 from escalation_monitor.detection.heads.idw import distances, interpolate
+from escalation_tools.experiments.idw import diameter
 from escalation_tools.experiments.linear import TrainingSet
 from escalation_tools.experiments.search import search
 
@@ -29,7 +30,8 @@ def main(options: argparse.Namespace) -> int:
         began = time.perf_counter()
         data = TrainingSet(features[:TRAIN])
         devel = data.scaling.apply(features[TRAIN:])
-        chosen = search(data.scaled, scores[:TRAIN], devel, scores[TRAIN:], ["cc", "uar", "f1"])
+        gaps, maxd = distances(devel, data.scaled), diameter(data.scaled)
+        chosen = search(gaps, maxd, scores[:TRAIN], scores[TRAIN:], ["cc", "uar", "f1"])
         times.append(time.perf_counter() - began)
     began = time.perf_counter()
     interpolate(distances(devel, data.scaled), scores[:TRAIN], power=10)

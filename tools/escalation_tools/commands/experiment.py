@@ -27,13 +27,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where the recipe's paths start (default: $ESCALATION_CORPORA, or here)",
     )
+    add("--folds", type=int, metavar="N", help="also cross-validate by speaker; 0 does not")
+    add(
+        "--leave-one-corpus-out",
+        action="store_true",
+        default=None,
+        help="also train on all but each corpus",
+    )
     add("--skip-unreadable", action="store_true", help="go on without bad audio, and list it")
     add_extraction_arguments(parser)
 
 
 def main(options: argparse.Namespace) -> int:
-    recipe = load_recipe(options.recipe)
-    recipe.features = options.features or recipe.features
+    given = {name: getattr(options, name) for name in ("features", "folds", "leave_one_corpus_out")}
+    recipe = load_recipe(options.recipe, {k: v for k, v in given.items() if v is not None})
     # These take seconds to import, which --help and a mistyped recipe need not wait for.
     from escalation_tools.experiments.runner import run_experiment
     from escalation_tools.reports.files import REPORT, check_folder, write_files

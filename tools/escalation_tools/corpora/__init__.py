@@ -1,17 +1,16 @@
 """Corpora in their makers' layouts, and users' own, as lists of clips."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
-from escalation_monitor.messages import LEVELS
-from escalation_tools.corpora import acted, challenges, own
+from escalation_tools.corpora import acted, annotations, challenges, own
 from escalation_tools.corpora.clips import Clip
-from escalation_tools.corpora.files import audio_files
+from escalation_tools.corpora.files import AUDIO_SUFFIXES, passed_over
 
-__all__ = ["KINDS", "LEVELS", "Clip", "read_corpus", "unused_audio"]
+__all__ = ["KINDS", "Clip", "read_corpus", "unused_files"]
 
-KINDS: dict[str, Callable[[Path], list[Clip]]] = {
+PUBLIC: dict[str, Callable[[Path], list[Clip]]] = {
     "sspnet": challenges.read_sspnet,
     "compare2021": challenges.read_compare2021,
     "crema-d": acted.read_crema_d,
@@ -19,27 +18,58 @@ KINDS: dict[str, Callable[[Path], list[Clip]]] = {
     "ravdess": acted.read_ravdess,
     "banglaser": acted.read_banglaser,
     "nemo": acted.read_nemo,
-    "folders": own.read_folders,
-    "sheet": own.read_sheet_of_clips,
 }
+KINDS = (*PUBLIC, "folders", "labels", "sheet")
 
 
-def read_corpus(kind: str, folder: Path) -> list[Clip]:
-    """The clips in a fixed order, without decoding any. A labelled clip's audio may be missing."""
+def read_corpus(
+    kind: str, folder: Path, *, labels: Collection[str] = (), tier: str = ""
+) -> list[Clip]:
+    """The clips in a fixed order, without decoding any. A labelled clip's audio may be missing.
+
+    ``labels`` are more names for folders of clips, and ``tier`` is the one to read in label files.
+    """
     if kind not in KINDS:
         raise DataError(f"no kind of corpus is called {kind!r}; choose from {', '.join(KINDS)}")
-    if not (folder.is_dir() or (kind == "sheet" and folder.is_file())):
+    if not (folder.is_dir() or (kind in ("sheet", "labels") and folder.is_file())):
         raise DataError(f"{folder}: no such {'file' if kind == 'sheet' else 'folder'}")
-    if not (clips := KINDS[kind](folder.resolve())):
-        raise DataError(f"{folder} holds no clips in the {kind} layout (see docs/corpora.md)")
+    advice = "see docs/corpora.md"
+    match kind:
+        case "folders":
+            clips = own.read_folders(folder.resolve(), labels)
+            advice = "call folders low, medium and high, or give --level FOLDER=LEVEL"
+        case "labels":
+            clips = own.read_labelled(folder.resolve(), tier)
+        case "sheet":
+            clips = own.read_sheet_of_clips(folder.resolve(), tier)
+        case _:
+            clips = PUBLIC[kind](folder.resolve())
+    if not clips:
+        raise DataError(f"{folder} holds no clips in the {kind} layout ({advice})")
     return clips
 
 
-def unused_audio(kind: str, folder: Path, clips: Sequence[Clip]) -> list[str]:
-    """One line for each audio file that no clip came from, in that format or another."""
-    used = {clip.path.stem if kind != "folders" else clip.path for clip in clips}
-    return [
-        f"{path}: left out, since it has no label in the {kind} layout"
-        for path in ([] if kind == "sheet" else audio_files(folder.resolve()))
-        if path.stem not in used and path not in used
-    ]
+def unused_files(kind: str, folder: Path, clips: Sequence[Clip]) -> list[str]:
+    """One line for each file in the folder that no clip came from.
+
+    A public corpus's documents, and its clips in further formats, are expected.
+    """
+    if not folder.is_dir():
+        return []
+    used = {clip.path for clip in clips}
+    if kind == "labels":
+        used.update(*annotations.files_beside(used).values())
+    formats = {clip.path.stem: clip.path.suffix for clip in clips if kind in PUBLIC}
+    lines = []
+    for path in passed_over(folder.resolve(), used):
+        if path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith("."):
+            if formats.get(path.stem, path.suffix) == path.suffix:
+                why = (
+                    "has a namesake"
+                    if path.stem in formats
+                    else f"has no label in the {kind} layout"
+                )
+                lines.append(f"{path}: left out, since it {why}")
+        elif kind in ("folders", "labels"):
+            lines.append(f"{path}: left out, since it is hidden, or is no recording or its labels")
+    return lines

@@ -33,9 +33,8 @@ EMODB_MEN = ("03", "10", "11", "12", "15")
 def read_crema_d(folder: Path) -> list[Clip]:
     """Labelled by what listeners heard in the voice alone, not by what the actor was asked for."""
     columns = dict.fromkeys(("filename", "a", "numresponses", "meanangerresp"), ())
-    votes = read_sheet(
-        need_file(folder, "tabulatedVotes.csv"), columns, required=columns, first_column="row"
-    )
+    ratings = need_file(folder, "tabulatedVotes.csv")
+    votes = read_sheet(ratings, {"row": [""], **columns}, required=["row", *columns])
     heard = {row["filename"]: _heard_anger(row) for row in votes if row["row"].startswith("1")}
     sexes = {}
     if people := find_file(folder, "VideoDemographics.csv"):

@@ -1,8 +1,10 @@
 """Finds a corpus's files, however deep its archive unpacked and whatever the audio's format."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
@@ -11,7 +13,9 @@ from escalation_monitor.errors import DataError
 AUDIO_SUFFIXES = (
     *(".wav", ".flac", ".aiff", ".aif", ".caf", ".au", ".sph", ".opus", ".ogg", ".oga", ".m4a"),
     *(".aac", ".mp3", ".wma", ".amr", ".3gp", ".webm", ".mkv", ".mp4", ".mov", ".avi", ".flv"),
+    *(".mka", ".m4v", ".mts", ".ts", ".mpg", ".wmv", ".wv", ".w64", ".rf64", ".bwf", ".ac3"),
 )
+LITTER = re.compile(r"\._|~\$|\.DS_Store$|Thumbs\.db$|desktop\.ini$")
 
 
 def fold(name: str) -> str:
@@ -19,17 +23,28 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
-def walk(folder: Path) -> list[Path]:
-    """Every file below ``folder`` but hidden ones, such as the "._" twins that macOS leaves."""
+def walk(folder: Path, *, hidden: bool = False) -> list[Path]:
+    """Every file below ``folder``. ``hidden`` adds the hidden files, and hidden folders as such."""
+
+    def refuse(error: OSError) -> None:
+        raise DataError(f"{error.filename}: {error.strerror}")
+
     found: list[Path] = []
     seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = Path(parent).resolve()
-        folders[:] = [] if real in seen else sorted(f for f in folders if not f.startswith("."))
-        if real not in seen:
-            found += (Path(parent, name) for name in names if not name.startswith("."))
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
         seen.add(real)
+        names += (name for name in folders if name.startswith("."))
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        found += (Path(parent, name) for name in names if hidden or not name.startswith("."))
     return sorted(found)
+
+
+def passed_over(folder: Path, used: Collection[Path]) -> list[Path]:
+    """All in ``folder`` but ``used``, and but what operating systems leave everywhere."""
+    return [p for p in walk(folder, hidden=True) if p not in used and not LITTER.match(p.name)]
 
 
 def audio_files(folder: Path) -> list[Path]:

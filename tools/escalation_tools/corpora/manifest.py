@@ -7,23 +7,24 @@ from pathlib import Path
 
 from escalation_monitor.errors import DataError
 from escalation_monitor.messages import LEVELS
+from escalation_tools.corpora import columns
 from escalation_tools.corpora.clips import PARTITIONS, Clip, level_of
 from escalation_tools.corpora.files import Locator
-from escalation_tools.sheets import Row, read_sheet, write_sheet
+from escalation_tools.sheets import Row, column_name, read_sheet, write_sheet
+from escalation_tools.sheets.reader import Columns
 
 FIXED = ("path", "corpus", "speaker", "partition", "score", "level")
-_SECONDS = ("", "_s", "_sec", "_seconds", "_time", "_time_s", "time", "_mm_ss", "_hh_mm_ss")
-COLUMNS = {
-    "path": ("file", "filename", "file_name", "file_path", "audio", "recording", "clip"),
+COLUMNS: Columns = {
+    "path": columns.FILE,
     "corpus": (),
-    "speaker": ("speakers", "speaker_id", "participant", "person"),
+    "speaker": columns.SPEAKER,
     "partition": ("split", "set"),
     "score": ("conflict", "conflict_score"),
-    "level": ("escalation", "escalation_level", "label"),
-    "start": [word + unit for word in ("start", "begin", "from", "onset") for unit in _SECONDS],
-    "end": [word + unit for word in ("end", "stop", "to", "offset") for unit in _SECONDS],
+    "level": ("escalation", "escalation_level", "label", *columns.LABEL),
+    "start": columns.TIMES["start"],
+    "end": columns.TIMES["end"],
     "emotion": (),
-    "sex": ("gender",),
+    "sex": ("(speaker_|participant_)?(sex|gender)",),
     "official": (),
 }
 PARTITION_WORDS = {
@@ -31,21 +32,24 @@ PARTITION_WORDS = {
     **dict.fromkeys(("dev", "development", "val", "validation"), "devel"),
     **{"training": "train", "testing": "test"},
 }
-LEVEL_WORDS = {level: level for level in LEVELS} | {"med": "medium", "?": ""}
+SEXES = {"m": "male", "man": "male", "f": "female", "w": "female", "woman": "female"}
 
 
 def read_manifest(path: Path) -> list[Clip]:
     """Relative paths start at the manifest's folder, and the corpus defaults to its name."""
-    if not (rows := read_sheet(path, COLUMNS, required=["path"])):
+    known = {**COLUMNS, "duration": columns.TIMES["duration"]}
+    if not (rows := read_sheet(path, known, required=["path"])):
         raise DataError(f"{path} lists no clips")
-    columns = rows[0].cells
+    headings = rows[0].headings
     # Passing over such a column would quietly label the wrong stretch of audio.
-    for name in ("start", "end"):
-        odd = [column for column in columns if re.match(rf"{name}_", column)]
-        if odd and name not in columns:
+    for name, words in (("start", "start|begin|onset"), ("end", "end|stop")):
+        odd = [headings[column] for column in headings if re.match(rf"({words})_", column)]
+        if odd and name not in headings:
             raise DataError(f"{path}: call the column {odd[0]!r} {name!r}, in seconds or M:SS")
-    if "start" in columns and "end" not in columns:
+    if "start" in headings and not {"end", "duration"} & headings.keys():
         raise DataError(f"{path} has a start column but no end column")
+    if "start" not in headings and {"end", "duration"} <= headings.keys():
+        raise DataError(f"{path} has {headings['end']!r} and a duration, but no start column")
     locator = Locator(path.resolve().parent)
     return [_clip(row, locator, path.stem) for row in rows]
 
@@ -64,7 +68,7 @@ def write_manifest(path: Path, clips: Sequence[Clip]) -> None:
 
 
 def _clip(row: Row, locator: Locator, corpus: str) -> Clip:
-    score, start, end = row.number("score"), row.time("start"), row.time("end")
+    score, (start, end) = row.number("score"), columns.read_times(row)
     if not row["path"].strip("./\\"):
         raise row.error("it names no file")
     if score is not None and abs(score) > 10:
@@ -77,28 +81,39 @@ def _clip(row: Row, locator: Locator, corpus: str) -> Clip:
         audio = locator.locate(row["path"])
     except ValueError as error:
         raise row.error(str(error)) from None
-    advice = "; give ratings a column name of their own, and a mapping in the recipe"
-    level = _word(row, "level", LEVEL_WORDS, f"low, medium or high, not {{}}{advice}")
+    if row["partition"] and row["partition"].casefold() not in PARTITION_WORDS:
+        raise row.error(f"the partition must be train, devel or test, not {row['partition']!r}")
+    label = row["level"] if row["level"] != "?" else ""
+    extras = {name: _extra(row, name) for name in row.cells if name not in COLUMNS}
+    if "start" in row.cells:
+        extras.pop("duration", None)
+    heading = column_name(row.headings.get("level", ""))
+    if any(re.fullmatch(pattern, heading) for pattern in columns.LABEL):
+        extras[heading] = label
+    if label and label.casefold() not in LEVELS:
+        # A number could be any level, and a second label would have no column to be kept in.
+        numbered = label.isdigit() and heading == "level"
+        if numbered or (row["label"] and not columns.level_named(label)):
+            raise row.error(
+                f"the level must be low, medium or high, not {label!r}; give its column another "
+                f"name, and import it with --label-column NAME --level {label}=LEVEL"
+            )
+        extras["label"] = row["label"] or label
+    level = columns.level_named(label) or ("" if score is None else level_of(score))
     return Clip(
         audio,
         row["corpus"] or corpus,
         row["speaker"],
-        _word(row, "partition", PARTITION_WORDS, "train, devel or test, not {}"),
+        PARTITION_WORDS.get(row["partition"].casefold(), ""),
         score,
-        level or ("" if score is None else level_of(score)),
+        level,
         start,
         end,
         row["emotion"].casefold(),
-        {"m": "male", "f": "female"}.get(row["sex"].casefold(), row["sex"].casefold()),
+        SEXES.get(row["sex"].casefold(), row["sex"].casefold()),
         row["official"].casefold() in ("yes", "true", "1"),
-        {name: _extra(row, name) for name in row.cells if name not in COLUMNS},
+        extras,
     )
-
-
-def _word(row: Row, column: str, words: dict[str, str], demand: str) -> str:
-    if row[column] and row[column].casefold() not in words:
-        raise row.error(f"the {column} must be {demand.format(repr(row[column]))}")
-    return words.get(row[column].casefold(), "")
 
 
 def _extra(row: Row, column: str) -> str:

@@ -10,9 +10,13 @@ from numpy.typing import NDArray
 from escalation_monitor.errors import DataError
 from escalation_tools.corpora.clips import PARTITIONS, Clip
 
+Floats = NDArray[np.float64]
+
 SHARES = (60.0, 20.0, 20.0)
-BALANCED = ("level", "aggression", "stress", "arousal", "role")
+BALANCED = ("level", "aggression", "stress", "arousal", "role", "sex")
 """Columns whose values are spread evenly, where a corpus has them."""
+NEED = np.array([100.0, 10, 1])
+"""What is lacking hurts most in train and least in test: with two speakers, test goes without."""
 
 
 def check_partitions(clips: Sequence[Clip]) -> None:
@@ -43,11 +47,23 @@ def split(
         groups = _groups(members)
         given = {g: c.partition for g, c in zip(groups, members, strict=True) if c.partition}
         fixed = {group: PARTITIONS.index(partition) for group, partition in given.items()}
-        chosen = _assign(_tally(members, groups, balance), fixed, np.array(shares), seed)
+        tally = _tally(members, groups, balance)
+        chosen = _assign(tally, fixed, np.array(shares), seed, NEED)
         for place, clip, group in zip(places, members, groups, strict=True):
             result[place] = replace(clip, partition=clip.partition or PARTITIONS[chosen[group]])
     check_partitions(result)
     return result
+
+
+def deal_folds(clips: Sequence[Clip], count: int, *, seed: int = 0) -> list[int]:
+    """Each clip's fold, from 0: ``count`` folds, or one for each group of linked speakers if fewer.
+
+    They share no speaker, and have the same mix of corpora, labels and sexes.
+    """
+    groups = _groups(clips)
+    shares = np.ones(min(count, max(groups) + 1))
+    chosen = _assign(_tally(clips, groups, ("corpus", *BALANCED)), {}, shares, seed, shares)
+    return [chosen[group] for group in groups]
 
 
 def subset(clips: Sequence[Clip], limit: int, *, seed: int = 0) -> list[Clip]:
@@ -75,16 +91,16 @@ def _groups(clips: Sequence[Clip]) -> list[int]:
 
     by_recording = len({clip.path for clip in clips}) >= len(PARTITIONS)
     for clip in clips:
-        links: list[Hashable] = [name.casefold() for name in clip.speakers]
+        links: list[Hashable] = [(clip.corpus, name.casefold()) for name in clip.speakers]
         for link in links or [clip.path] * by_recording:
             leader[find(link)] = find(clip.key)
     numbers: dict[Hashable, int] = {}
     return [numbers.setdefault(find(clip.key), len(numbers)) for clip in clips]
 
 
-def _tally(clips: Sequence[Clip], groups: list[int], balance: Sequence[str]) -> NDArray[np.float64]:
+def _tally(clips: Sequence[Clip], groups: list[int], balance: Sequence[str]) -> Floats:
     """Each group's share of all clips, and of each value of each balanced column."""
-    tallies: list[NDArray[np.float64]] = []
+    tallies: list[Floats] = []
     for values in [[""] * len(clips), *([c.value(name) for c in clips] for name in balance)]:
         kinds, codes = np.unique(values, return_inverse=True)
         if not tallies or 1 < len(kinds) <= 20:
@@ -95,17 +111,16 @@ def _tally(clips: Sequence[Clip], groups: list[int], balance: Sequence[str]) -> 
 
 
 def _assign(
-    tally: NDArray[np.float64], fixed: dict[int, int], shares: NDArray[np.float64], seed: int
+    tally: Floats, fixed: dict[int, int], shares: Floats, seed: int, need: Floats
 ) -> dict[int, int]:
     """The best of many greedy deals, each of which tops up whichever partition lags most."""
     targets = np.maximum(shares / shares.sum(), 1e-9)[:, None]
     free = [group for group in range(len(tally)) if group not in fixed]
-    # What is lacking hurts most in train and least in test: with two speakers, test goes without.
-    pain = np.array([100, 10, 1]) * (shares > 0)
+    pain = need * (shares > 0)
     random = np.random.default_rng(seed)
     deals = []
     for _ in range(np.clip(10_000 // len(tally), 1, 300)):
-        chosen, held = dict(fixed), np.zeros((len(PARTITIONS), tally.shape[1]))
+        chosen, held = dict(fixed), np.zeros((len(shares), tally.shape[1]))
         for group, partition in fixed.items():
             held[partition] += tally[group]
         for group in random.permutation(free).tolist():

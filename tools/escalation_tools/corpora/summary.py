@@ -1,11 +1,13 @@
 """What a set of clips amounts to, for the terminal and for reports."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from escalation_monitor.messages import LEVELS
 from escalation_tools.corpora.clips import PARTITIONS, Clip
+from escalation_tools.notes import listing
 
 
 def count(clips: Sequence[Clip]) -> list[dict[str, Any]]:
@@ -36,6 +38,32 @@ def merged(clips: Sequence[Clip]) -> list[str]:
     ]
 
 
+def labelling(clips: Sequence[Clip]) -> list[str]:
+    """What became of each label that is not itself a level."""
+    notes = []
+    for corpus in dict.fromkeys(clip.corpus for clip in clips):
+        members = [clip for clip in clips if clip.corpus == corpus]
+        counts = Counter((c.value("label"), c.level) for c in members if c.value("label"))
+        if known := [f"{label!r} is {level}" for label, level in counts if level]:
+            notes.append(f"In {corpus}, {listing(known)}.")
+        if unknown := [(label, n) for (label, level), n in counts.items() if not level]:
+            example = shlex.quote(f"{unknown[0][0]}=high")
+            notes.append(
+                f"{corpus} has clips with no level, labelled "
+                f"{listing(f'{label!r} ({n})' for label, n in unknown)}: give each label one, "
+                f"as in import --level {example}, or by a recipe's mapping."
+            )
+        elif not any(clip.level or clip.score is not None for clip in members):
+            others = listing(
+                name for clip in members for name in [*clip.extras, "emotion"] if clip.value(name)
+            )
+            notes.append(
+                f"{corpus} has no levels or scores. Name its column of labels with import "
+                f"--label-column, or in a recipe's mapping; it has: {others or 'none'}."
+            )
+    return notes
+
+
 def cautions(clips: Sequence[Clip]) -> list[str]:
     """Ways in which the partitions are weaker than they look."""
     notes = []
@@ -47,6 +75,13 @@ def cautions(clips: Sequence[Clip]) -> list[str]:
                 f"{corpus} has no devel partition, which an experiment needs: that takes two "
                 "groups of speakers who share no scene."
             )
+        sexes = {clip.sex for clip in members} & {"female", "male"}
+        for partition in PARTITIONS if len(sexes) > 1 else ():
+            if (
+                len(own := {c.sex for c in members if c.partition == partition}) == 1
+                and own < sexes
+            ):
+                notes.append(f"Every speaker in {corpus}'s {partition} partition is {own.pop()}.")
         unnamed = sum(not clip.speakers and not clip.official for clip in members)
         if unnamed and len(partitions) > 1:
             notes.append(

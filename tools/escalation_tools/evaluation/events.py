@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from escalation_monitor.detection.alarm import Span, replay
-from escalation_monitor.detection.manifest import FusionSettings
+from escalation_monitor.detection.description import FusionSettings
 
 EARLY_S = 30
 """An alert that starts this long before a row, and lasts into it, is early rather than false."""

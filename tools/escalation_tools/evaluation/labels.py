@@ -1,70 +1,124 @@
-"""Where the rows are, from Audacity's label files or from sheets."""
+"""Which recordings to evaluate, and where the rows are in each. All that is left out is named."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
-from escalation_tools.corpora.files import Locator, fold
-from escalation_tools.sheets import Row, read_sheet
+from escalation_tools.corpora.annotations import Stretch, files_beside, read_beside, read_stretches
+from escalation_tools.corpora.columns import level_named
+from escalation_tools.corpora.files import Locator, audio_files, fold, passed_over
+from escalation_tools.notes import listing, note
 
-COLUMNS = {
-    "file": ("path", "filename", "file_name", "recording", "audio", "name"),
-    "start": ("begin", "from", "onset", "start_s", "start_time", "start_seconds"),
-    "end": ("stop", "to", "offset", "end_s", "end_time", "end_seconds"),
-    "label": ("level", "kind", "class", "type"),
-}
-ROW_WORDS = ("", "row", "anger", "angry", "argument", "conflict", "escalation", "medium", "high")
-CALM_WORDS = ("low", "calm", "none", "ordinary")
-
+ANY_LABEL = "*"
 Rows = list[tuple[float, float]]
 
 
-def beside(recording: Path, row_labels: Collection[str]) -> Rows:
-    """From NAME.txt or NAME.csv. An empty one says that the recording holds no row."""
-    names = [
-        fold(stem + end) for stem in (recording.stem, recording.name) for end in (".txt", ".csv")
-    ]
-    found = sorted(path for path in recording.parent.iterdir() if fold(path.name) in names)
-    if not found:
+def find_recordings(places: Sequence[Path], sheet: Path | None, out: Path | None) -> list[Path]:
+    given = (audio_files(place) if place.is_dir() else [place] for place in places)
+    recordings = list({path.resolve(): path for paths in given for path in paths}.values())
+    if not recordings:
+        raise DataError(f"{places[0]} holds no recordings")
+    if missing := [path for path in recordings if not path.exists()]:
+        raise DataError(f"no such file or folder: {listing(missing)}")
+    labels = [[sheet]] if sheet else files_beside(recordings).values()
+    used = {path.resolve() for paths in (recordings, *labels) for path in paths}
+    for place in filter(Path.is_dir, places):
+        written = out.resolve() if out and out.resolve() != place.resolve() else None
+        for path in passed_over(place, ()):
+            if (real := path.resolve()) not in used and written not in real.parents:
+                note(f"{path}: not read, since it is hidden, or is no recording or its labels")
+    return recordings
+
+
+def beside(recordings: Sequence[Path], tier: str = "") -> dict[Path, list[Stretch]]:
+    """From the label file of each. An empty one says that the recording holds no row."""
+    found = files_beside(recordings)
+    if bare := [path for path in recordings if not found[path]]:
         raise DataError(
-            f"{recording} has no labels: save {recording.stem}.txt or .csv beside it "
-            "(empty if it holds no row), or give --labels"
+            f"{listing(bare)} has no labels: save {bare[0].stem}.txt, .csv, .TextGrid or .eaf "
+            "beside it (empty if it holds no row), or give --labels"
         )
-    if len(found) > 1:
-        raise DataError(f"{found[0]} and {found[1].name} both label one recording: keep one")
-    if not found[0].read_bytes().strip(b"\xef\xbb\xbf\xff\xfe\0\r\n\t "):
-        return []
-    lines = read_sheet(
-        found[0], COLUMNS, required=("start", "end"), headerless=("start", "end", "label")
-    )
-    # Audacity follows a label that has a frequency range with a line that starts with a backslash.
-    return _merged([line for line in lines if line["start"] != "\\"], row_labels)
+    for file, count in Counter(files[0] for files in found.values()).items():
+        if count > 1:
+            note(f"{file} labels {count} recordings, and each of them counts")
+    return {path: read_beside(files, tier) for path, files in found.items()}
 
 
-def from_sheet(sheet: Path, recordings: Sequence[Path], row_labels: Collection[str]) -> list[Rows]:
-    """One sheet for all the recordings. Those that it does not name hold no row."""
-    lines: dict[Path, list[Row]] = {path.resolve(): [] for path in recordings}
+def from_sheet(
+    sheet: Path, recordings: Sequence[Path], tier: str = ""
+) -> dict[Path, list[Stretch]]:
+    """One file for all the recordings. Those that it does not name hold no row."""
+    by_name: dict[object, set[Path]] = defaultdict(set)
+    for path in recordings:
+        for name in (path.resolve(), fold(path.name), fold(path.stem)):
+            by_name[name].add(path)
+    by_name[""] = set(recordings)
+    found: dict[Path, list[Stretch]] = {path: [] for path in recordings}
     locator = Locator(sheet.parent)
-    required = ("start", "end") if len(recordings) == 1 else ("file", "start", "end")
-    for line in read_sheet(sheet, COLUMNS, required=required):
-        name = line["file"] or (str(next(iter(lines))) if len(lines) == 1 else "")
+    for stretch in read_stretches(sheet, tier, shared=True):
+        name = stretch.file.removesuffix(".eaf")  # ELAN's export names its own file.
         try:
             located = locator.locate(name).resolve() if name else None
         except ValueError as error:
-            raise line.error(str(error)) from error
-        fits = [path for path in lines if path == located] or [
-            path for path in lines if fold(name) in (fold(path.name), fold(path.stem))
-        ]
-        if len(fits) != 1:
-            raise line.error(f"{name!r} names {len(fits)} of the recordings given, not one")
-        lines[fits[0]].append(line)
-    return [_merged(lines[path.resolve()], row_labels) for path in recordings]
+            raise DataError(f"{stretch.where}: {error}") from error
+        if len(fits := by_name[located] or by_name[fold(name)]) != 1:
+            problem = f"{name!r} names {len(fits)} of the recordings given, not one"
+            raise DataError(f"{stretch.where}: {problem if name else 'it names no file'}")
+        found[next(iter(fits))].append(stretch)
+    if unnamed := [path for path in recordings if not found[path]]:
+        note(f"{sheet} has no line for {listing(unnamed)}: taken to hold no row")
+    return found
 
 
-def _merged(lines: Sequence[Row], row_labels: Collection[str]) -> Rows:
-    """In order, with overlapping labels as one row."""
+def rows_in(
+    labelled: Mapping[Path, Sequence[Stretch]], row_labels: Collection[str] = ()
+) -> dict[Path, Rows]:
+    """In order, with overlapping labels as one row. Says which labels counted, and which not."""
+    # A line with nothing but a file's name says that the recording holds no row.
+    labelled = {
+        path: [s for s in stretches if s.label or (s.start, s.end) != (None, None)]
+        for path, stretches in labelled.items()
+    }
+    stretches = [stretch for own in labelled.values() for stretch in own]
+    counts = Counter(fold(stretch.label) for stretch in stretches)
+    chosen = _row_labels(stretches, row_labels)
+    for title, wanted in (("Labels that are rows", True), ("Labels that are not", False)):
+        if names := [f"{x!r} ({n})" for x, n in counts.most_common() if (x in chosen) == wanted]:
+            note(f"{title}: {listing(names)}")
+    return {
+        path: _merged([s for s in own if fold(s.label) in chosen]) for path, own in labelled.items()
+    }
+
+
+def _row_labels(stretches: Sequence[Stretch], given: Collection[str]) -> set[str]:
+    present = {fold(stretch.label) for stretch in stretches}
+    if not given:
+        if unknown := [s for s in stretches if s.label and not level_named(s.label)]:
+            first = unknown[0]
+            raise DataError(
+                f"{first.where}: is {first.label!r}{f', under {first.tier!r},' * bool(first.tier)} "
+                f"a row? Name those that are with --row-label ('{ANY_LABEL}' is all), or choose "
+                f"with --label-column. The labels are {listing(repr(s.label) for s in stretches)}"
+            )
+        return {label for label in present if level_named(label) != "low"}
+    wanted = {fold(label.strip()) for label in given}
+    if ANY_LABEL in wanted - present:
+        return present
+    if unmatched := sorted(wanted - present):
+        problem = (
+            f"--row-label {listing(map(repr, unmatched))} matches no label; "
+            f"there are {listing(repr(s.label) for s in stretches) or 'none'}"
+        )
+        if not wanted & present and any(level_named(label) != "low" for label in present):
+            raise DataError(problem)
+        note(problem)
+    return wanted
+
+
+def _merged(stretches: Sequence[Stretch]) -> Rows:
     rows: Rows = []
-    for start, end in sorted(_times(line) for line in lines if _is_row(line, row_labels)):
+    for start, end in sorted(map(_times, stretches)):
         if rows and start <= rows[-1][1]:
             rows[-1] = rows[-1][0], max(end, rows[-1][1])
         else:
@@ -72,19 +126,10 @@ def _merged(lines: Sequence[Row], row_labels: Collection[str]) -> Rows:
     return rows
 
 
-def _is_row(line: Row, row_labels: Collection[str]) -> bool:
-    label = fold(line["label"])
-    if row_labels:
-        return label in map(fold, row_labels)
-    if label not in ROW_WORDS + CALM_WORDS:
-        raise line.error(f"is {line['label']!r} a row? Name those that are with --row-label")
-    return label in ROW_WORDS and bool(label or line["start"] or line["end"])
-
-
-def _times(line: Row) -> tuple[float, float]:
-    start, end = line.time("start"), line.time("end")
-    if start is None or end is None or not 0 <= start < end:
-        raise line.error(
-            f"a row needs a start and a later end, not {line['start']!r} to {line['end']!r}"
+def _times(stretch: Stretch) -> tuple[float, float]:
+    start, end = stretch.start, stretch.end
+    if start is None or end is None or not start < end:
+        raise DataError(
+            f"{stretch.where}: a row needs a start and a later end, not {start} to {end}"
         )
     return start, end

@@ -13,7 +13,7 @@ from escalation_tools.experiments import metrics
 from escalation_tools.experiments.metrics import Array
 from escalation_tools.experiments.recipe import Recipe
 from escalation_tools.experiments.results import Cell, Figure, Findings, Result
-from escalation_tools.sheets.reader import column_name
+from escalation_tools.sheets import column_name
 
 FEW_SPEAKERS = 5
 
@@ -58,7 +58,7 @@ class Ledger:
         self.predictions[result.id, on] = guesses
         known = [clip for clip in clips if _truth(clip, self.recipe) is not None]
         corpora = " + ".join(dict.fromkeys(clip.corpus for clip in clips))
-        place = f"{corpora} ({on})" if on in ("devel", "test") else corpora
+        place = corpora if on == corpora else f"{corpora} ({on})"
         if not known:
             self.skip(f"Figures on {place}", "it has no labels, so only predictions are written")
             return

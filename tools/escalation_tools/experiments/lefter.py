@@ -45,10 +45,10 @@ def run(
             tests = {on: clips for on, clips in tests.items() if clips}
             if not tests:
                 ledger.skip(f"Testing {join(members)}", "no other corpus or test clips are left")
-            yield from _train_and_test(ledger, list(members), own, tests, features)
+            yield from train_and_test(ledger, list(members), own, tests, features)
 
 
-def _train_and_test(
+def train_and_test(
     ledger: Ledger,
     members: list[str],
     clips: list[Clip],

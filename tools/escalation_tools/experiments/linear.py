@@ -14,6 +14,9 @@ from escalation_monitor.detection.heads.idw import Matrix
 from escalation_monitor.detection.heads.scaling import Scaling
 from escalation_tools.experiments.metrics import Array
 
+ROUGH_FROM = 600
+"""With more clips than this, a fit on a third of them gives the start."""
+
 
 class TrainingSet:
     """Features scaled to zero mean and unit deviation, and what fits on them can share."""
@@ -22,7 +25,9 @@ class TrainingSet:
         deviation = features.std(axis=0, dtype=np.float64) * (np.ptp(features, axis=0) > 0)
         self.scaling = Scaling(features.mean(axis=0, dtype=np.float64), deviation, bound)
         self.scaled = self.scaling.apply(features)
-        self._dual = len(features) <= 2 * features.shape[1]
+        self._dual = len(features) <= 1.3 * features.shape[1]
+        self._searches: dict[bytes, _Hinge] = {}
+        """One for each division into two sides, which starts from its last solution."""
 
     @functools.cached_property
     def _rows(self) -> Array:
@@ -37,9 +42,9 @@ class TrainingSet:
         """One level against the rest. ``counts`` says how many times each clip is present."""
         svm = LinearSVC(C=cost)
         svm.classes_ = np.unique(levels)
-        costs = cost * (np.ones(len(levels)) if counts is None else counts)
+        counts = np.ones(len(levels)) if counts is None else counts
         positives = svm.classes_[1:] if len(svm.classes_) == 2 else svm.classes_
-        found = np.array([self._hinge(np.where(levels == p, 1.0, -1.0), costs) for p in positives])
+        found = np.array([self._search(levels == p, cost).solve(cost, counts) for p in positives])
         weights = found @ self._rows if self._dual else found
         svm.coef_, svm.intercept_ = weights[:, :-1], weights[:, -1]
         svm.n_features_in_ = self.scaled.shape[1]
@@ -47,47 +52,72 @@ class TrainingSet:
 
     def svr(self, scores: Array, cost: float) -> LinearSVR:
         # Its intercept is free, so the constant in the Gram matrix changes nothing.
-        dual = SVR(kernel="precomputed", C=cost).fit(self._gram, scores)
+        dual = SVR(kernel="precomputed", C=cost, cache_size=1000).fit(self._gram, scores)
         svr = LinearSVR(C=cost, epsilon=dual.epsilon)
-        svr.coef_, svr.intercept_ = dual.dual_coef_[0] @ self.scaled[dual.support_], dual.intercept_
+        weights = np.zeros(len(scores))
+        weights[dual.support_] = dual.dual_coef_[0]
+        svr.coef_, svr.intercept_ = (weights @ self._rows)[:-1], dual.intercept_
         svr.n_features_in_ = self.scaled.shape[1]
         return svr
 
-    def _hinge(self, signs: Array, costs: Array) -> Array:
-        """Newton's method on the squared hinge loss. It ends when no clip changes sides."""
-        basis = self._gram if self._dual else self._rows
+    def _search(self, positive: Array, cost: float) -> "_Hinge":
+        if (key := positive.tobytes()) not in self._searches:
+            basis = self._gram if self._dual else self._rows
+            self._searches[key] = _Hinge(basis, np.where(positive, 1.0, -1.0), dual=self._dual)
+            if self._dual and len(positive) > ROUGH_FROM:
+                self._searches[key].solve(cost, 3.0 * (np.arange(len(positive)) % 3 == 0))
+        return self._searches[key]
+
+
+class _Hinge:
+    """Newton's method on the squared hinge loss, with a coefficient for each clip if ``dual``."""
+
+    def __init__(self, basis: Array, signs: Array, *, dual: bool) -> None:
+        self._basis, self._signs, self._dual = basis, signs, dual
+        self._coefficients = np.zeros(basis.shape[1])
+        # If not dual: the sum of each row's outer product, as many times as it is counted.
+        self._counted = np.zeros(len(signs))
+        self._scatter = np.zeros((0, 0) if dual else (basis.shape[1],) * 2)
+
+    def solve(self, cost: float, counts: Array) -> Array:
+        """It ends when no clip changes sides of the margin."""
 
         def loss(coefficients: Array, outputs: Array) -> float:
             norm = coefficients @ (outputs if self._dual else coefficients)
-            return float(norm / 2 + costs @ np.maximum(1 - signs * outputs, 0) ** 2)
+            return float(norm / 2 + cost * counts @ np.maximum(1 - self._signs * outputs, 0) ** 2)
 
-        coefficients, outputs = np.zeros(basis.shape[1]), np.zeros(len(signs))
+        outputs = self._basis @ self._coefficients
         while True:
-            inside = signs * outputs < 1
-            goal = self._ridge(inside, signs[inside], 2 * costs[inside])
-            reached = basis @ goal
-            if np.array_equal(signs * reached < 1, inside):
+            inside = counts * (self._signs * outputs < 1)
+            goal = self._ridge(inside, cost)
+            reached, before = self._basis @ goal, loss(self._coefficients, outputs)
+            settled = np.array_equal(counts * (self._signs * reached < 1), inside)
+            while not settled and loss(goal, reached) > before * (1 + 1e-12):
+                goal, reached = (goal + self._coefficients) / 2, (reached + outputs) / 2
+            self._coefficients, outputs = goal, reached
+            if settled or loss(goal, reached) > before * (1 - 1e-12):
                 return goal
-            before = loss(coefficients, outputs)
-            while loss(goal, reached) > before * (1 + 1e-12):
-                goal, reached = (goal + coefficients) / 2, (reached + outputs) / 2
-            if loss(goal, reached) > before * (1 - 1e-12):
-                return goal
-            coefficients, outputs = goal, reached
 
-    def _ridge(self, inside: Array, signs: Array, weights: Array) -> Array:
-        """The optimum if just the clips ``inside`` the margin counted."""
-        if not self._dual:
-            rows = self._rows[inside] * np.sqrt(weights)[:, None]
-            return _solve(rows.T @ rows, 1, rows.T @ (signs * np.sqrt(weights)))
-        coefficients = np.zeros(len(inside))
-        coefficients[inside] = _solve(self._gram[inside][:, inside], 1 / weights, signs)
-        return coefficients
+    def _ridge(self, counts: Array, cost: float) -> Array:
+        """The optimum if the clips with a count stayed inside the margin, and the rest outside."""
+        if self._dual:
+            coefficients, inside = np.zeros(len(counts)), counts > 0
+            gram, diagonal = self._basis[np.ix_(inside, inside)], 1 / (2 * cost * counts[inside])
+            coefficients[inside] = _solve(gram, diagonal, self._signs[inside])
+            return coefficients
+        for sign in (1, -1):
+            change = sign * (counts - self._counted)
+            rows = self._basis[change > 0] * np.sqrt(change[change > 0])[:, None]
+            # In place, and just the triangle that the factorisation reads.
+            scipy.linalg.blas.dsyrk(sign, rows.T, 1, self._scatter.T, overwrite_c=True)
+        self._counted = counts
+        return _solve(self._scatter.copy(), 1 / (2 * cost), (self._signs * counts) @ self._basis)
 
 
 def _solve(matrix: Array, diagonal: Array | float, target: Array) -> Array:
     matrix[np.diag_indices_from(matrix)] += diagonal
-    factor = scipy.linalg.cho_factor(matrix, overwrite_a=True, check_finite=False)
+    # It is symmetric, and transposed it is in the order that LAPACK needs no copy of.
+    factor = scipy.linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
     return np.asarray(scipy.linalg.cho_solve(factor, target, check_finite=False))
 
 

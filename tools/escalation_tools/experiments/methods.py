@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from escalation_tools.experiments.idw import IDWRegressor, postprocess
+from escalation_tools.experiments.idw import IDWRegressor
 from escalation_tools.experiments.linear import TrainingSet, upsample
 from escalation_tools.experiments.metrics import Array
 from escalation_tools.experiments.results import Result
@@ -16,10 +16,3 @@ def fit(result: Result, data: TrainingSet, truth: Array, *, seed: int) -> Any:
     if result.method == "svr":
         return data.svr(truth, result.parameters["C"])
     return IDWRegressor(**result.parameters).fit(data.scaled, truth)
-
-
-def predict(estimator: Any, scaled: Array) -> Array:
-    """Predictions for a whole set of clips, with the paper's post-processing for IDW."""
-    predicted: Array = estimator.predict(scaled)
-    is_idw = isinstance(estimator, IDWRegressor)
-    return postprocess(predicted, estimator.scores_) if is_idw else predicted

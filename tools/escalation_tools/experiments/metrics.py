@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 Array = NDArray[Any]
 Figures = dict[str, Array]
 DRAWS = 1000
+RANGES = {"cc": (-1, 1), "rmse": (0, np.inf)}
 
 
 def level_terms(truth: Array, predicted: Array, levels: int = 3) -> Array:
@@ -55,17 +57,30 @@ def score_figures(sums: Array) -> Figures:
 def bootstrap(
     terms: Array, groups: Sequence[int], figures: Callable[[Array], Figures], *, seed: int
 ) -> dict[str, tuple[float, float]]:
-    """95% percentile intervals, from drawing whole groups (numbered from 0) with replacement."""
+    """95% intervals, from drawing whole groups (numbered from 0) with replacement.
+
+    Plain percentiles are too narrow for few groups. These are Hesterberg's expanded ones, which
+    cut each tail at Φ(-t √(n / (n - 1))) for n groups, where t is Student's 97.5% point.
+    """
     count = max(groups) + 1
+    freedom = max(count - 1, 1)
+    tail = 100 * special.ndtr(-special.stdtrit(freedom, 0.975) * np.sqrt(count / freedom))
     sums = np.zeros((count, terms.shape[-1]))
     np.add.at(sums, list(groups), terms)
     draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), DRAWS)
     intervals = {}
     for name, values in figures(draws @ sums).items():
         if np.isfinite(values).any():
-            low, high = np.nanpercentile(values, [2.5, 97.5])
+            low, high = np.nanpercentile(values, [tail, 100 - tail])
             intervals[name] = float(low), float(high)
     return intervals
+
+
+def mean_with_interval(values: Sequence[float], measure: str) -> list[float]:
+    """The mean of two figures or more, and Student's 95% interval within the measure's range."""
+    error = np.std(values, ddof=1) / np.sqrt(len(values)) * special.stdtrit(len(values) - 1, 0.975)
+    ends = np.mean(values) + error * np.array([0, -1, 1])
+    return [round(float(end), 4) for end in ends.clip(*RANGES.get(measure, (0, 100)))]
 
 
 def _uar(confusion: Array) -> Array:

@@ -1,4 +1,4 @@
-"""What an experiment's TOML file holds. docs/recipes.md describes each setting."""
+"""What an experiment's TOML file holds. docs/experiments.md describes each setting."""
 
 import tomllib
 from pathlib import Path
@@ -57,12 +57,17 @@ class Recipe(Struct, forbid_unknown_fields=True, kw_only=True):
         default_factory=lambda: ["cc", "uar", "f1"]
     )
     largest_merge: Annotated[int, Meta(ge=1)] = 4
+    folds: Annotated[int, Meta(ge=0)] = 0
+    """Of a cross-validation by speaker, beside the protocol. 0 is none."""
+    leave_one_corpus_out: bool = False
     subgroups: dict[str, list[str]] = {}
     acoustics: bool = True
     notes: list[str] = []
     published: list[Published] = []
 
     def __post_init__(self) -> None:
+        if self.folds in (1, 2):
+            raise ValueError("folds must be 3 or more: to train, to tune and to test on")
         if len({corpus.name for corpus in self.corpora}) < len(self.corpora):
             raise ValueError("two corpora have the same name")
         for corpus in self.corpora:
@@ -70,11 +75,11 @@ class Recipe(Struct, forbid_unknown_fields=True, kw_only=True):
                 raise ValueError(f"there is no [mappings.{corpus.mapping}] for {corpus.name}")
 
 
-def load_recipe(name_or_file: str) -> Recipe:
+def load_recipe(name_or_file: str, overrides: dict[str, object] | None = None) -> Recipe:
     path = SHIPPED.get(name_or_file, Path(name_or_file))
     if not path.is_file():
         raise DataError(f"no recipe {name_or_file}: give {', '.join(SHIPPED)} or a TOML file")
     try:
-        return msgspec.convert(tomllib.loads(read_text(path)), Recipe)
+        return msgspec.convert(tomllib.loads(read_text(path)) | (overrides or {}), Recipe)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise DataError(f"{name_or_file}: {error}") from None

@@ -31,7 +31,10 @@ class Cell(Struct, kw_only=True):
     """``devel``, ``test`` or another corpus's name; then, after a slash, any subgroup."""
     clips: int
     resampled: str
-    """``speaker`` or ``clip``: what the bootstrap drew, of which there were ``units``."""
+    """``speaker`` or ``clip``: what the bootstrap drew, of which there were ``units``.
+
+    ``corpus`` marks a mean of corpora.
+    """
     units: int
     figures: dict[str, Figure]
     confusion: list[list[int]]
@@ -66,10 +69,15 @@ class Findings(Struct, kw_only=True):
     precomputed: dict[str, str] = {}
     """Where each feature set that was not extracted came from."""
     results: list[Result] = []
+    validations: list[Result] = []
+    """Cross-validated, or with each corpus left out. Each round had parameters of its own."""
     acoustics: list[dict[str, Any]] = []
     not_run: list[str] = []
     notes: list[str] = []
     """Deviations from the paper, and limits of the data."""
+    labels: list[str] = []
+    """What became of labels that are not levels."""
+    unused: list[str] = []
     unreadable: list[str] = []
 
 

@@ -9,7 +9,7 @@ from tqdm import tqdm
 from escalation_monitor.errors import DataError
 from escalation_tools.corpora import Clip, summary
 from escalation_tools.corpora.clips import PARTITIONS
-from escalation_tools.experiments import acoustics, gosztolya, lefter
+from escalation_tools.experiments import acoustics, gosztolya, lefter, validation
 from escalation_tools.experiments.ledger import Ledger, labelled, truths
 from escalation_tools.experiments.recipe import Recipe
 from escalation_tools.experiments.results import Findings
@@ -44,7 +44,8 @@ def run_experiment(
     ledger = Ledger(findings)
     findings.precomputed = _precomputed(recipe.features)
     corpora = gather(ledger, places, root)
-    _trainable(Ledger(Findings(recipe=recipe)), corpora)  # Fails before the slow part.
+    # Fails before the slow part.
+    _trainable(Ledger(Findings(recipe=recipe, labels=findings.labels)), corpora)
     clips = [clip for members in corpora.values() for clip in members]
     tables = [read_features(Path(path), clips, name) for name, path in findings.precomputed.items()]
     for name in dict.fromkeys(recipe.features):
@@ -75,6 +76,13 @@ def run_experiment(
     for table in tables:
         results = protocol.run(ledger, corpora, trainable, table)
         findings.results += tqdm(results, f"fitting {table.name}", unit=" results", disable=None)
+        for wanted, validate in (
+            (recipe.folds, validation.cross_validate),
+            (recipe.leave_one_corpus_out, validation.leave_one_corpus_out),
+        ):
+            if wanted:
+                results = validate(protocol.train_and_test, ledger, corpora, trainable, table)
+                findings.validations += tqdm(results, "validating", unit=" results", disable=None)
     voices = {}
     if recipe.protocol == "lefter" and recipe.acoustics:
         compare = _compare(tables) or extract(clips, "compare", cache=cache, jobs=jobs)
@@ -127,5 +135,6 @@ def _trainable(ledger: Ledger, corpora: dict[str, list[Clip]]) -> list[str]:
         ledger.skip(f"Training on {name}, alone or merged", reason)
     if len(reasons) == len(corpora):
         causes = "; ".join(f"{name}: {reason}" for name, reason in reasons.items())
-        raise DataError(f"there is nothing to train on ({causes})")
+        labels = "".join(f". {line.rstrip('.')}" for line in ledger.findings.labels)
+        raise DataError(f"there is nothing to train on ({causes}){labels}")
     return [name for name in corpora if name not in reasons]

@@ -1,14 +1,14 @@
 """The search for IDW's c and r on the development set, to two decimals as in the paper.
 
-Distances are computed once. A coarse grid serves every objective; each then refines its best.
+A coarse grid serves every objective; each then refines its best.
 """
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from escalation_monitor.detection.heads.idw import Matrix, distances
-from escalation_tools.experiments.idw import diameter, postprocess
+from escalation_monitor.detection.heads.idw import Matrix
+from escalation_tools.experiments.idw import postprocess
 from escalation_tools.experiments.metrics import Array, score_figures, score_terms
 
 POWERS = np.geomspace(0.5, 100, 17).round(2)
@@ -39,10 +39,12 @@ def estimates(gaps: Matrix, scores: Matrix, powers: Iterable[float], radius: flo
 
 
 def search(
-    train: Matrix, scores: Matrix, devel: Matrix, truth: Matrix, objectives: Sequence[str]
+    gaps: Matrix, maxd: float, scores: Matrix, truth: Matrix, objectives: Sequence[str]
 ) -> dict[tuple[str, str], Candidate]:
-    """The best candidate for each method (shepard, franke) and objective. Features are scaled."""
-    gaps, maxd = distances(devel, train), diameter(train)
+    """The best candidate for each method (shepard, franke) and objective.
+
+    ``gaps`` are the distances from devel to train, whose scores are ``truth`` and ``scores``.
+    """
     tried: dict[Candidate, Array] = {}
 
     def attempt(powers: Array, fractions: Iterable[float | None]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from escalation_monitor.errors import DataError
-from escalation_tools.corpora import Clip, read_corpus, splits, summary, unused_audio
+from escalation_tools.corpora import Clip, read_corpus, splits, summary, unused_files
 from escalation_tools.corpora.files import fold
 from escalation_tools.corpora.labels import scenes
 from escalation_tools.experiments.ledger import Ledger
@@ -42,8 +42,8 @@ def _named(place: str) -> tuple[str, Path]:
 def _read(ledger: Ledger, kind: str, path: Path) -> list[Clip]:
     kind = "sheet" if path.is_file() else kind
     clips = read_corpus(kind, path)
-    if unused := unused_audio(kind, path, clips):
-        ledger.note(f"{len(unused)} audio files in {path.name} have no label; import lists them.")
+    if unused := unused_files(kind, path, clips):
+        ledger.findings.unused += unused
     return clips
 
 
@@ -102,6 +102,7 @@ def _prepare(ledger: Ledger, corpus: Corpus, clips: list[Clip]) -> list[Clip]:
     # Before the mapping, so that two labellings of one corpus get the same partitions.
     clips = splits.split(clips, shares=recipe.split, seed=recipe.seed)
     clips = scenes(recipe.mappings[corpus.mapping].apply(clips) if corpus.mapping else clips)
+    ledger.findings.labels += summary.labelling(clips)
     if corpus.published_clips not in (None, len(clips)):
         ledger.note(
             f"{corpus.name} has {len(clips)} clips; the paper had {corpus.published_clips}."

@@ -56,7 +56,7 @@ def write_files(folder: Path, experiment: Experiment) -> None:
 
 def _flat(findings: Findings) -> Iterator[dict[str, Any]]:
     fields = msgspec.structs.asdict
-    for result in findings.results:
+    for result in findings.results + findings.validations:
         about = fields(result) | result.parameters
         about |= {"result": result.id, "train": "+".join(result.train)}
         for cell in result.cells:

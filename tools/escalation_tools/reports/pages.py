@@ -1,9 +1,11 @@
 """Fills the templates in this folder."""
 
+import base64
 from pathlib import Path
 
 import jinja2
 
+from escalation_monitor.sources.decoding import player_time
 from escalation_tools.experiments.results import Result, join
 from escalation_tools.features.sets import FEATURE_SETS
 
@@ -27,6 +29,10 @@ def feature_title(name: str) -> str:
     return FEATURE_SETS[name].title if name in FEATURE_SETS else name
 
 
+def embedded(image: bytes, form: str) -> str:
+    return f"data:image/{form};base64,{base64.b64encode(image).decode()}"
+
+
 def render(template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
@@ -39,5 +45,6 @@ def render(template: str, **values: object) -> str:
     environment.globals |= {"MEASURES": MEASURES}
     environment.filters |= {
         "number": number, "method": method, "merged": join, "feature_title": feature_title,
+        "clock": player_time,
     }  # fmt: skip
     return environment.get_template(template).render(values)

@@ -1,6 +1,5 @@
 """The papers' figures, as images to embed in a page."""
 
-import base64
 import io
 import warnings
 from collections.abc import Sequence
@@ -19,9 +18,9 @@ from escalation_tools.corpora.clips import Clip
 from escalation_tools.experiments.acoustics import Voice, typical
 from escalation_tools.experiments.ledger import Ledger
 from escalation_tools.experiments.results import Result
-from escalation_tools.reports.pages import method
+from escalation_tools.reports.pages import embedded, method
 
-COLOURS = dict(zip(LEVELS, ("#4477aa", "#ddaa33", "#bb5566"), strict=True))
+COLOURS: dict[str, str] = dict(zip(LEVELS, ("#4477aa", "#ddaa33", "#bb5566"), strict=True))
 EXCERPT_S = 2.5
 Voices = dict[tuple[str, str], list[Voice]]
 
@@ -109,4 +108,4 @@ def _embed(figure: Figure, form: str = "png", *, legend: bool = False) -> str:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The page gives the names too.
         figure.savefig(image, format=form, dpi=130)
-    return f"data:image/{form};base64,{base64.b64encode(image.getvalue()).decode()}"
+    return embedded(image.getvalue(), form)

@@ -1,4 +1,4 @@
-"""Finds the table in a CSV file or a workbook."""
+"""Finds the table in a CSV file or a workbook, and names whatever else is there."""
 
 import contextlib
 import csv
@@ -7,110 +7,72 @@ import io
 import itertools
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import charset_normalizer
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from escalation_monitor.errors import DataError
-from escalation_tools.sheets.cells import decimal_mark, parse_number, parse_time
+from escalation_tools.notes import listing, note
+from escalation_tools.sheets.cells import Row, column_name, decimal_mark
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-SEPARATORS = ",;\t|"
-HEADER_WITHIN = 50
-LARGEST_MB = 200
-
+SEPARATORS = "\t;|,"
+HEADER_WITHIN, LARGEST_MB = 50, 200
 Lines = Iterator[tuple[int, list[str]]]
+Columns = Mapping[str, Collection[str]]
+"""For each column's name, patterns for its other headings as ``column_name`` spells them."""
 
 
-@dataclass(frozen=True)
-class Row:
-    """One row's trimmed text by column. ``where`` names its file and line, for messages."""
-
-    cells: dict[str, str]
-    where: str
-    mark: str | None = None
-
-    def __getitem__(self, column: str) -> str:
-        """The text, which is empty if the sheet lacks that column."""
-        return self.cells.get(column, "")
-
-    def number(self, column: str) -> float | None:
-        return self._parse(parse_number, column)
-
-    def time(self, column: str) -> float | None:
-        """Seconds, or None for an empty cell."""
-        return self._parse(parse_time, column)
-
-    def error(self, problem: str) -> DataError:
-        return DataError(f"{self.where}: {problem}")
-
-    def _parse(self, parse: Callable[..., float], column: str) -> float | None:
-        try:
-            return parse(self[column], mark=self.mark) if self[column] else None
-        except ValueError as error:
-            raise self.error(f"{column} {error}") from None
-
-
-def column_name(heading: str) -> str:
-    """One spelling for a heading: "Start (s)" becomes "start_s"."""
-    return re.sub(r"[\W_]+", "_", heading.casefold()).strip("_")
+class NoHeader(DataError):
+    """The file is some other table than the one wanted."""
 
 
 def read_sheet(
-    path: Path,
-    columns: Mapping[str, Collection[str]],
-    *,
-    required: Collection[str] = (),
-    headerless: Sequence[str] = (),
-    first_column: str = "",
+    path: Path, columns: Columns, *, required: Collection[str] = (), headerless: Sequence[str] = ()
 ) -> list[Row]:
-    """The rows below the header, without empty ones. There may be none.
-
-    ``columns`` maps each name that the caller knows to other headings for it, spelt as
-    ``column_name`` gives them; unknown columns are kept. The header is the row with most known
-    names, in whichever tab or by whichever separator. A file with no header is refused, unless
-    ``headerless`` names its columns. ``first_column`` names the first if the header does not.
-    """
-    best: tuple[tuple[int, int], str, int, list[str], Lines] | None = None
-    for label, lines in _readings(path):
+    """The rows below the line that names most ``columns``; with none, named by ``headerless``."""
+    tables = []
+    for tab, lines in _readings(path):
         top = list(itertools.islice(lines, HEADER_WITHIN))
-        # Without a header, commas may be decimal, so any other separator in every line wins.
-        splits_all = all(len(cells) > 1 and cells[0].count(",") < 2 for _, cells in top)
-        plausibility = 1 if label == "," else 2 * splits_all
-        for index, (_, cells) in enumerate(top):
-            names = _name_columns(cells, columns)
-            known = len(set(names) & set(columns)) if set(required) <= set(names) else 0
-            rank = known, len(cells) if known else plausibility
-            if best is None or rank > best[0]:
-                below = top[index + bool(known) :]
-                best = rank, label, known, names, itertools.chain(below, lines)
-    if best is None:
+        # Without a header, commas may be decimal, so any other separator in most lines wins.
+        splits = 2 * sum(len(c) > 1 and c[0].count(",") < 2 for _, c in top) >= len(top)
+        tables += [((0, 1 if tab == "," else 2 * splits), tab, 0, top, lines)] * bool(top)
+        for below, (_, cells) in enumerate(top, 1):
+            found = columns.keys() & _name_columns(cells, columns)
+            data = headerless and any(re.fullmatch(r"[\d.,:]+", cell) for cell in cells[:3])
+            if found and found >= set(required) and not data:
+                tables.append(((len(found), len(cells)), tab, below, top, lines))
+    if not tables:
         raise DataError(f"{path} is empty")
-    _, label, known, names, lines = best
-    if not known and not headerless:
+    _, tab, below, top, lines = max(tables, key=lambda table: table[0])
+    if not below and not headerless:
         wanted = " and ".join(required) or " or ".join(columns)
-        raise DataError(f"{path}: found no header row that names the column {wanted}")
-    names = [names[0] or first_column, *names[1:]] if known else list(headerless)
-    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise NoHeader(f"{path}: found no header row that names the column {wanted}")
+    header = top[below - 1][1] if below else list(headerless)
+    names = _name_columns(header, columns) if below else header
+    if twice := [name for name in names if name and names.count(name) > 1]:
         raise DataError(f"{path}: two columns are called {twice[0]}")
-    body = list(lines)
-    if body and column_name(next(filter(None, body[-1][1]))) in ("total", "totals", "sum"):
-        body.pop()
-    mark = decimal_mark(cell for _, cells in body for cell in cells)
-    mark = mark or ("," if label == ";" and not _has_points(body) else None)
+    body, outside = [*top[below:], *lines], top[: max(below - 1, 0)]
+    if body and re.fullmatch("totals?|sum", column_name(next(filter(None, body[-1][1])))):
+        outside.append(body.pop())
+    mark = decimal_mark((cell for _, cells in body for cell in cells), usual="," * (tab == ";"))
+    headings, rows = dict(zip(names, header, strict=True)), []
     width = max(place for place, name in enumerate(names, 1) if name)
-    rows = []
     for line, cells in body:
-        named = zip(names, itertools.chain(cells, itertools.repeat("")), strict=False)
-        row = Row({name: cell for name, cell in named if name}, f"{path}, line {line}", mark)
+        named = dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))
+        named.pop("", None)
+        rows.append(Row(named, f"{path}, line {line}", mark, headings))
         # A remark may stand beside the table, but digits there are the tail of a number.
-        if any(cells[len(names) :]) or (label == "," and "".join(cells[width:]).isdigit()):
-            raise row.error(f"{len(cells)} cells, but {width} columns; is a comma unquoted?")
-        rows.append(row)
+        if any(cells[len(names) :]) or (tab == "," and "".join(cells[width:]).isdigit()):
+            raise rows[-1].error(f"{len(cells)} cells, but {width} columns; is a comma unquoted?")
+    passed = [f"line {line} ({next(filter(None, cells))[:40]!r})" for line, cells in outside]
+    passed += (other for _, other, *_ in tables if other != tab and len(other) > 1)
+    blank = [place for place, name in enumerate(names) if not name]
+    passed += (f"unnamed column {n + 1}" for n in blank if any(any(c[n : n + 1]) for _, c in body))
+    if passed:
+        note(f"{path}: not read: {listing(passed)}")
     return rows
 
 
@@ -124,19 +86,16 @@ def read_text(path: Path) -> str:
     return str(text)
 
 
-def _has_points(body: list[tuple[int, list[str]]]) -> bool:
-    return any(re.fullmatch(r"-?\d+\.\d+", cell) for _, cells in body for cell in cells)
-
-
-def _name_columns(headings: list[str], columns: Mapping[str, Collection[str]]) -> list[str]:
+def _name_columns(headings: list[str], columns: Columns) -> list[str]:
     names = [column_name(heading) for heading in headings]
-    for name, others in columns.items():
-        if name not in names and (found := next((o for o in others if o in names), None)):
-            names[names.index(found)] = name
+    for name, patterns in columns.items():
+        fits = (n for p in (name, *patterns) for n, own in enumerate(names) if re.fullmatch(p, own))
+        if (place := next(fits, None)) is not None:
+            names[place] = name
     return names
 
 
-def _readings(path: Path) -> Iterator[tuple[str, Lines]]:
+def _readings(path: Path) -> list[tuple[str, Lines]]:
     """Each tab of a workbook, or a text file split by each separator."""
     if not path.is_file():
         raise DataError(f"{path}: no such file")
@@ -144,27 +103,28 @@ def _readings(path: Path) -> Iterator[tuple[str, Lines]]:
         raise DataError(f"{path} is over {LARGEST_MB} MB, which is too large for a sheet")
     if path.suffix.lower() not in WORKBOOKS:
         text = read_text(path)
-        yield from ((separator, _split(path, text, separator)) for separator in SEPARATORS)
-        return
+        return [(separator, _split(path, text, separator)) for separator in SEPARATORS]
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names]
             # Otherwise #REF! reads as an empty cell, which is a label left out.
-            tabs = [sheet.to_python(False, preserve_errors=True) for sheet in sheets]
+            tabs = {s.name: s.to_python(False, preserve_errors=True) for s in sheets}
     except CalamineError as error:
         raise DataError(f"{path} is damaged, or not a workbook ({error})") from error
-    for tab in tabs:
-        cleaned = enumerate(([_clean(cell) for cell in row] for row in tab), 1)
-        yield "", ((line, cells) for line, cells in cleaned if any(cells))
+    cleaned = {name: [[_clean(cell) for cell in row] for row in tab] for name, tab in tabs.items()}
+    return [(f"tab {n!r}", (x for x in enumerate(t, 1) if any(x[1]))) for n, t in cleaned.items()]
 
 
 def _split(path: Path, text: str, separator: str) -> Lines:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    # Audacity, Praat and ELAN do not quote, so there a label's stray quote is just text.
+    plain = re.search(r'\t"(?!(?:[^"\t]|"")*"(?:\s|$))', text)
+    source, quote = io.StringIO(text, newline=None), None if plain else '"'
+    reader = csv.reader(source, delimiter=separator, quotechar=quote, skipinitialspace=True)
     unpaired, line = text.count('"') % 2, 1
     try:
         for row in reader:
             if unpaired and any("\n" in cell for cell in row):
-                raise DataError(f"{path}, line {line}: a quote is never closed")
+                raise csv.Error("a quote is never closed")
             if any(cells := [_clean(cell) for cell in row]) and not cells[0].startswith("```"):
                 yield line, cells
             line = reader.line_num + 1
@@ -173,12 +133,10 @@ def _split(path: Path, text: str, separator: str) -> Lines:
 
 
 def _clean(cell: object) -> str:
-    if isinstance(cell, CellError):
-        return cell.value
-    if isinstance(cell, datetime.timedelta):
-        cell = cell.total_seconds()
+    cell = cell.total_seconds() if isinstance(cell, datetime.timedelta) else cell
     if isinstance(cell, float):
         # Three decimals could be read as thousands, and a workbook's number is never in doubt.
         return re.sub(r"(\.\d{3})$", r"\g<1>0", f"{cell:.15g}")
-    text = unicodedata.normalize("NFC", str(cell)).replace("\xa0", " ").strip(" \t\n\0\ufeff")
-    return re.sub(r"^'(?=[-=+@])", "", text)  # Undoes the writer's guard against formulas.
+    text = unicodedata.normalize("NFC", cell.value if isinstance(cell, CellError) else str(cell))
+    # The apostrophe is the writer's guard against formulas.
+    return re.sub(r"^'(?=[-=+@])", "", text.replace("\xa0", " ").strip(" \t\n\0\ufeff"))
