@@ -11,6 +11,8 @@ BENCHMARKS = {
     "delivery": "how soon an alert reaches working contacts, while others fail",
     "microphone": "where catches fall off as a microphone gets worse, beside what check says",
     "decoding": "what decoding adds to analyze, and what the API's push costs",
+    "history": "alerts during an export, a prune and a review of 500,000",
+    "kills": "whether kills at random moments lose a start, an end or an edit",
     "extraction": "cold feature extraction, beside a loop over openSMILE",
     "search": "the search for IDW's c and r",
 }
