@@ -9,15 +9,19 @@ from escalation_monitor.config.loading import load_config
 from escalation_monitor.config.settings import SourceSettings
 from escalation_monitor.errors import ConfigError
 from escalation_monitor.fitting.room import RoomFitter
+from escalation_monitor.history.reading import chosen_sensitivity, is_hub
 
 
 class Rooms:
     def __init__(self, options: argparse.Namespace) -> None:
         config = load_config(options)
         self.state_dir, self.chosen = Path(config.state_dir), config.source
-        if options.config:
-            config = load_config(argparse.Namespace(config=options.config))
-        self.names = {room.name for room in (*config.source, *self.chosen)}
+        if is_hub(self.state_dir):
+            raise ConfigError(
+                f"{self.state_dir} is a hub's, and a room's fitting stays on the device that hears "
+                "it: open the room's Set up on the hub's dashboard, or run this on that device"
+            )
+        self.names = {*config.left_out, *(room.name for room in self.chosen)}
 
     def only(self, verb: str) -> SourceSettings:
         if len(self.chosen) > 1:
@@ -29,7 +33,7 @@ class Rooms:
         return RoomFitter(self.state_dir, room.name, shared_model(room.model), self.names)
 
     def sensitivity(self, room: SourceSettings) -> int:
-        return room.sensitivity
+        return chosen_sensitivity(self.state_dir, room)
 
 
 def operator() -> str:

@@ -20,16 +20,19 @@ LEAST_DBFS = -60
 LEAST_OVER_NOISE_DB = 12
 LEAST_BANDWIDTH_HZ = 3_000
 MOST_CLIPPED_SHARE = 0.25
+LEAST_FALL_DB = 10
+"""How far talk must be able to fall in 0.2 s. Echo that takes T s to fall 60 dB allows 12 / T."""
 
 BAND_HZ = 250
-BAND_DEPTH_DB = 45
-"""A band is heard if talk doubles its power, and adds within this of what it adds to any."""
+BAND_RISE, BAND_DEPTH_DB = 0.3, 45
+"""A band is heard if talk adds this share to its noise, and within these dB of the most that talk
+adds to any band."""
 
 _FRAME = RATE // 50
 _TAPER = np.hanning(_FRAME).astype(np.float32)
 _VOICE_BANDS = slice(250 // BAND_HZ, 3500 // BAND_HZ)
 
-Fault = Literal["signal", "speech", "level", "noise", "bandwidth", "clipping"]
+Fault = Literal["signal", "speech", "level", "noise", "bandwidth", "clipping", "echo"]
 
 
 class _Second(NamedTuple):
@@ -84,7 +87,8 @@ def _judge(seconds: list[_Second]) -> Hearing:
     else:
         spoken = [second.dbfs for second in seconds if second.speech]
         level = round(float(np.percentile(spoken or levels, 75)), 1)
-        over_noise, bandwidth = _measure(np.concatenate([second.powers for second in seconds]))
+        powers = np.concatenate([second.powers for second in seconds])
+        over_noise, bandwidth = _measure(powers)
         if clipped:
             faults["clipping"] = "the signal is clipping; lower the gain"
         sounding_s = int((levels > levels.max() - 10).sum())
@@ -107,6 +111,12 @@ def _judge(seconds: list[_Second]) -> Hearing:
             faults["bandwidth"] = (
                 f"it is muffled (the bandwidth is {bandwidth} Hz, and needs {LEAST_BANDWIDTH_HZ}); "
                 "uncover the microphone, turn off any filter, or move it away from hiss"
+            )
+        # Noise stops a fall too, so echo can be told only well above it.
+        if not faults and over_noise > 2 * LEAST_FALL_DB and _steepest_fall(powers) < LEAST_FALL_DB:
+            faults["echo"] = (
+                "the room's echo blurs the words; move the microphone closer to the talk, "
+                "and away from bare walls"
             )
     return Hearing(
         dbfs=round(float(levels[-1]), 1) if np.isfinite(levels[-1]) else None,
@@ -132,5 +142,13 @@ def _measure(powers: Samples) -> tuple[float, int]:
     talk, noise = ranked[-len(ranked) // 4 :].mean(axis=0), ranked[: len(ranked) // 10].mean(axis=0)
     over_noise = 10 * np.log10(talk[_VOICE_BANDS].sum() / noise[_VOICE_BANDS].sum())
     added = talk - noise
-    heard = np.flatnonzero(added >= np.maximum(noise, added.max() * 10 ** (-BAND_DEPTH_DB / 10)))
+    heard = np.flatnonzero(
+        added >= np.maximum(BAND_RISE * noise, added.max() * 10 ** (-BAND_DEPTH_DB / 10))
+    )
     return round(float(over_noise), 1), BAND_HZ * len(heard)
+
+
+def _steepest_fall(powers: Samples) -> float:
+    """In dB over 0.2 s, leaving out the steepest 3%, which may be clicks."""
+    levels = 10 * np.log10(powers[:, _VOICE_BANDS].sum(axis=1) + 1e-12)
+    return float(np.percentile(levels[:-2] - levels[2:], 97))

@@ -10,8 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from escalation_monitor.common.files import replacing
-from escalation_monitor.detection.adjustment import FORMAT, Adjustment, Fitting
-from escalation_monitor.detection.model import Model
+from escalation_monitor.detection.adjustment import FORMAT, Fitting
 from escalation_monitor.errors import ModelError
 
 FOLDER = "sites"
@@ -115,12 +114,3 @@ def _write(path: Path, fitting: Fitting) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
         draft.write_bytes(msgspec.json.encode(replace(fitting, format=FORMAT)))
-
-
-# Old names, until the listener has moved to RoomFitter.
-site_path, write_fitting = fitting_path, _write
-
-
-def load_site(state_dir: Path, room: str, model: Model) -> Adjustment | None:
-    found = [x for x in read_fittings(state_dir, room) if x.model == model.fingerprint]
-    return Adjustment(found[0], model) if found else None
