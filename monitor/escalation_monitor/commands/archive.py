@@ -78,11 +78,9 @@ def read_config_file(source: Path) -> bytes | None:
 
 
 def unpack_backup(source: Path, folder: Path) -> Contents:
-    """Lay it out in ``folder`` as in a state directory, checking that each part can be used."""
+    """Lay it out in ``folder`` as in a state directory, if its history can be used."""
     with _opened(source) as (archive, contents):
         archive.extractall(folder, contents.files)
-    for path in store.fitting_files(folder):
-        store.read_fitting(path)
     if HISTORY in contents.files:
         install_snapshot(folder / HISTORY, folder / history.FOLDER)
     return contents

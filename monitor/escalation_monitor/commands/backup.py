@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from escalation_monitor.commands.archive import is_replaceable, write_backup
-from escalation_monitor.config.loading import add_options, load_config
+from escalation_monitor.commands.options import add_options, load_config
 from escalation_monitor.errors import ConfigError
 
 

@@ -7,8 +7,8 @@ from tqdm import tqdm
 from escalation_monitor import sources
 from escalation_monitor.api import shared_model
 from escalation_monitor.commands.batch import Analysis, map_files
+from escalation_monitor.commands.options import add_options
 from escalation_monitor.commands.rooms import Rooms, operator
-from escalation_monitor.config.loading import add_options
 from escalation_monitor.config.settings import SourceSettings
 from escalation_monitor.detection.adjustment import Adjustment
 from escalation_monitor.detection.detector import Detector

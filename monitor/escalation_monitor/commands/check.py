@@ -6,7 +6,7 @@ import numpy as np
 
 from escalation_monitor import sources
 from escalation_monitor.api import shared_model
-from escalation_monitor.config.loading import add_options, load_config
+from escalation_monitor.commands.options import add_options, load_config
 from escalation_monitor.config.settings import SourceSettings
 from escalation_monitor.detection.audio import dbfs
 from escalation_monitor.detection.detector import Detector

@@ -3,9 +3,9 @@
 import argparse
 import sys
 
+from escalation_monitor.commands.options import add_options
 from escalation_monitor.commands.rooms import Rooms, operator
 from escalation_monitor.common.text import printable
-from escalation_monitor.config.loading import add_options
 from escalation_monitor.errors import ConfigError
 from escalation_monitor.fitting.store import FOLDER as FITTINGS
 from escalation_monitor.history import FOLDER

@@ -9,9 +9,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from escalation_monitor.commands.archive import CONFIG, FOLDERS, read_config_file, unpack_backup
+from escalation_monitor.commands.options import add_options, load_config
 from escalation_monitor.common import clock
 from escalation_monitor.common.files import replacing
-from escalation_monitor.config.loading import add_options, load_config
 from escalation_monitor.history.lock import sole_use
 
 

@@ -5,7 +5,7 @@ import getpass
 from pathlib import Path
 
 from escalation_monitor.api import shared_model
-from escalation_monitor.config.loading import load_config
+from escalation_monitor.commands.options import load_config
 from escalation_monitor.config.settings import SourceSettings
 from escalation_monitor.errors import ConfigError
 from escalation_monitor.fitting.room import RoomFitter
