@@ -19,7 +19,7 @@ def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
     """Add --config and --state-dir, and those of source, model, host and port that are named."""
     parser.add_argument("--config", type=Path, metavar="FILE", help="the TOML configuration")
     parser.add_argument(
-        "--state-dir", metavar="DIR", help="where the history and fittings are kept"
+        "--state-dir", metavar="DIR", help="holds the history and the fittings"
     )
     if "source" in names:
         parser.add_argument(

@@ -18,7 +18,6 @@ from escalation_monitor.outputs.wording import Wording, Words
 
 URGENT = {
     "NotifyBark": ("level", "timeSensitive"),
-    "NotifyFCM": ("priority", "max"),
     "NotifyGotify": ("priority", "emergency"),
     "NotifyJoin": ("priority", "emergency"),
     "NotifyLametric": ("priority", "critical"),
@@ -53,14 +52,17 @@ Address = dict[str, Any]
 
 def outputs(name: str, settings: ContactSettings, wording: Wording) -> list["Apprise"]:
     """One for each target, as Apprise would send to all of them again when one fails."""
-    address = url_to_dict(settings.url.strip())
+    address = url_to_dict(settings.url.strip())  # type: ignore[no-untyped-call]
     whole, complaints = _open_noting(address) if address else (None, set())
     if not address or whole is None:
         raise ConfigError(
             "url is not an address that Apprise knows, such as ntfys://HOST/TOPIC; "
             "see https://github.com/caronc/apprise"
         )
-    targets = address["targets"] if isinstance(address.get("targets"), list) else []
+    if type(whole).__name__ == "NotifyNtfy" and not whole.topics and not complaints:
+        raise ConfigError("url needs a topic, as in ntfys://HOST/TOPIC")
+    listed = address["targets"] if isinstance(address.get("targets"), list) else []
+    targets = [each for text in listed for each in str(text).split(",")]
     for n in range(len(targets) if complaints else 0):
         _, others = _open_noting(address | {"targets": targets[:n] + targets[n + 1 :]})
         if complaints - others:

@@ -16,8 +16,10 @@ REST_S = 1
 WAITING = 1_000
 GIVE_UP_S = 86_400
 TEST_GIVE_UP_S = 60
-AT_ONCE = 64
-AT_ONCE_UNLESS_URGENT = 4
+# A message starts only while fewer than this are being sent, so a backlog leaves room for news.
+AT_ONCE_NEW_CALL = 64
+AT_ONCE_OLD_CALL = 16
+AT_ONCE_OTHER = 4
 PROBE_TEXT = "Messages from the monitor reach this contact again. Some earlier ones did not."
 
 
@@ -47,6 +49,7 @@ class _Entry:
     message: News
     expires: float
     due: float
+    at_once: int = AT_ONCE_OTHER
     failures: int = 0
     error: str = ""
     sending: bool = False
@@ -86,12 +89,14 @@ class Queue:
     def next_due(self) -> float | None:
         """When to call ``due`` again, if nothing is added or settled before."""
         sending = self.sending
-        ready = (each for each in self._first_in_line() if _has_room(each, sending))
+        ready = (each for each in self._first_in_line() if sending < each.at_once)
         return min(map(self._start_time, ready), default=None)
 
     def add(self, message: News, now: float, waited_s: float = 0) -> None:
         patience_s = TEST_GIVE_UP_S if isinstance(message, Alert) and message.test else GIVE_UP_S
         entry = _Entry(message, expires=now - waited_s + patience_s, due=now)
+        if entry.urgent:
+            entry.at_once = AT_ONCE_OLD_CALL if waited_s else AT_ONCE_NEW_CALL
         self._entries.append(entry)
         if error := self._trouble(entry):
             self._record(entry, "retrying", error)
@@ -104,7 +109,7 @@ class Queue:
         """The messages to send now, all at once."""
         sending, started = self.sending, []
         for entry in sorted(self._first_in_line(), key=lambda e: (not e.urgent, e.failures)):
-            if self._start_time(entry) <= now and _has_room(entry, sending):
+            if self._start_time(entry) <= now and sending < entry.at_once:
                 if entry.failures and self._rest_until:
                     self._rest_until = now + REST_S
                 entry.sending = True
@@ -128,6 +133,7 @@ class Queue:
             self._record(entry, "retrying", str(error))
         entry.due = now + RETRY_S[min(entry.failures, len(RETRY_S) - 1)]
         entry.failures += 1
+        entry.at_once = min(entry.at_once, AT_ONCE_OLD_CALL)
         entry.error = str(error)
         self._rest_until = self._rest_until or now + REST_S
 
@@ -177,7 +183,3 @@ class Queue:
     def _record(self, entry: _Entry, state: DeliveryState, detail: str) -> None:
         if entry.tracked and entry.message.id:
             self._outbox.record(entry.message.id, self.name, state, detail)
-
-
-def _has_room(entry: _Entry, sending: int) -> bool:
-    return sending < (AT_ONCE if entry.urgent else AT_ONCE_UNLESS_URGENT)

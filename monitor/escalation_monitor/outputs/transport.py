@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import certifi
@@ -82,7 +83,7 @@ def attempt() -> Iterator[Attempt]:
 @functools.cache
 def prepare() -> None:
     sys.addaudithook(_audit)
-    requests.sessions.HTTPAdapter = _Adapter  # type: ignore[attr-defined]
+    requests.sessions.HTTPAdapter = _Adapter
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -91,10 +92,10 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 @functools.cache
-def _authorities() -> ssl.SSLContext:
+def _authorities(bundle: str) -> ssl.SSLContext:
     """The system's authorities, and those that requests would trust by itself."""
     context = ssl.create_default_context()
-    context.load_verify_locations(certifi.where())
+    context.load_verify_locations(*((None, bundle) if Path(bundle).is_dir() else (bundle,)))
     # From Python 3.13 this refuses most home-made authorities, for want of a key usage field.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
@@ -105,13 +106,15 @@ class _Adapter(HTTPAdapter):
         self, request: requests.PreparedRequest, verify: Any, cert: Any = None
     ) -> Any:
         host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
-        if verify is True and not cert and host["scheme"] == "https":
-            pool["ssl_context"] = _authorities()
+        if verify and not cert and host["scheme"] == "https":
+            pool["ssl_context"] = _authorities(certifi.where() if verify is True else verify)
+            pool.pop("ca_certs", None)
+            pool.pop("ca_cert_dir", None)
         return host, pool
 
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
         # It would load its own authorities into the shared context, again for each connection.
-        if verify is not True or cert:
+        if not verify or cert:
             super().cert_verify(conn, url, verify, cert)  # type: ignore[no-untyped-call]
 
     def send(self, request: requests.PreparedRequest, *args: Any, **kwargs: Any) -> Any:

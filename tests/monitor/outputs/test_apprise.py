@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from apprise.manager_plugins import NotificationManager
+from apprise import Apprise
+from apprise.plugins import url_to_dict
 from msgspec.structs import replace
 
 from escalation_monitor.errors import ConfigError
@@ -41,11 +42,16 @@ def test_only_a_call_to_a_high_alert_is_urgent(ntfy, message, query, priority):
     assert ntfy(message, query)[0]["X-Priority"] == priority
 
 
-def test_each_urgent_priority_is_one_that_its_service_has():
-    services = {each.__name__: each for each in NotificationManager().plugins()}
-    for name, (option, value) in URGENT.items():
-        choices = services[name].template_args[option]["values"]
-        assert value in (choices.values() if isinstance(choices, dict) else choices), name
+def test_each_service_takes_its_urgent_priority():
+    """Nothing is sent: Apprise only reads each URL, and writes it again."""
+    key = "a" * 32
+    urls = ["bark://127.0.0.1/key", "gotify://127.0.0.1/key", f"join://{key}"]
+    urls += ["lametric://key@127.0.0.1", "ntfy://127.0.0.1/topic", "opsgenie://key"]
+    urls += ["pagertree://int_abcdefghijk", f"prowl://{key}12345678", "pover://user@token"]
+    for (kind, (option, value)), url in zip(URGENT.items(), urls, strict=True):
+        service = Apprise.instantiate(url_to_dict(url) | {option: value})
+        assert type(service).__name__ == kind
+        assert f"{option}={value}" in service.url()
 
 
 def test_gotify_gets_its_top_priority(receiver):
@@ -75,12 +81,14 @@ def test_each_target_is_an_output_of_its_own(receiver):
         output.send(HIGH)
     assert [each.name for each in opened] == ["phone #1", "phone #2"]
     assert [each["topic"] for each in receiver.messages] == ["one", "two"]
+    assert len(outputs("apprise", "mailto://u:p@a.example?to=a@a.example,b@a.example")) == 2
 
 
 @pytest.mark.parametrize(
     ("url", "complaint"),
     [
         ("nosuch://s3cret@127.0.0.1", "not an address"),
+        ("ntfy://user:s3cret@127.0.0.1", "needs a topic"),
         ("ntfy://127.0.0.1/s3cret.3", "cannot take target 1"),
         ("ntfy://127.0.0.1/good/s3cret.3", "cannot take target 2"),
         ("mailto://127.0.0.1?from=a@a.example&to=b@a.example,s3cret@", "cannot take target"),

@@ -61,6 +61,13 @@ def test_an_alert_overtakes_whatever_is_stuck(fault):
     assert bench.add(alert()).arrived == [alert()]
 
 
+def test_a_new_alert_overtakes_the_backlog_of_an_earlier_run():
+    bench = Bench(lambda message: None if message.id == "a-1" else "hang")
+    for number in range(500):
+        bench.queue.add(alert(id=f"b-{number}"), bench.now, waited_s=600)
+    assert bench.run(1).add(alert()).arrived == [alert()]
+
+
 def test_a_stuck_reminder_does_not_hold_up_its_alerts_end():
     bench = Bench(lambda message: down(message) if message.type == "notice" else None)
     bench.add(alert(), Notice(event="reminder", id="a-1", text=""), alert("end"))

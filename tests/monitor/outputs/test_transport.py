@@ -26,11 +26,9 @@ def post(request):
 
 
 @pytest.fixture
-def secure(tmp_path, monkeypatch):
+def secure(tmp_path):
     """A receiver whose certificate comes from ``secure.authority``."""
     authority, *tls = make_authority(tmp_path)
-    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
-        monkeypatch.delenv(name, raising=False)
     transport._authorities.cache_clear()
     with Receiver(tls) as receiver:
         receiver.authority = str(authority)
@@ -38,8 +36,11 @@ def secure(tmp_path, monkeypatch):
     transport._authorities.cache_clear()
 
 
-def test_the_systems_authorities_are_trusted(post, secure, monkeypatch):
-    monkeypatch.setenv("SSL_CERT_FILE", secure.authority)
+@pytest.mark.parametrize("store", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
+def test_the_systems_authorities_are_trusted_and_those_of_requests(
+    post, secure, monkeypatch, store
+):
+    monkeypatch.setenv(store, secure.authority)
     post(secure)
     assert len(secure.messages) == 1
 
