@@ -6,6 +6,7 @@ import re
 import pytest
 
 from escalation_tools.experiments.recipe import SHIPPED, load_recipe
+from escalation_tools.experiments.results import load_findings
 from support import standins
 from support.standins import findings, tools, write_lines
 
@@ -110,6 +111,23 @@ def test_what_cannot_run_says_why(tmp_path, capsys, recipe, message):
     arguments = write_lines(tmp_path / "r.toml", recipe), standins.folders(tmp_path / "own")
     assert tools("experiment", *arguments, "-o", tmp_path / "out") == 1
     assert message in capsys.readouterr().err
+
+
+def test_named_categories_are_mapped_by_a_recipe_or_else_named(tmp_path, capsys):
+    words = {"low": "Ruhe", "medium": "gereizt", "high": "Streit"}
+    paths = sorted(standins.folders(tmp_path / "own").rglob("*.wav"))
+    lines = [f"{path},{path.parent.name},{words[path.parts[-3]]}" for path in paths]
+    sheet = write_lines(tmp_path / "s.csv", "file,Participant ID,label", *lines)
+    assert tools("experiment", "lefter", sheet, "-o", tmp_path / "out") == 1
+    assert "'Streit' (8)" in capsys.readouterr().err
+    recipe = write_lines(
+        tmp_path / "r.toml",
+        'protocol = "lefter"\nacoustics = false\ncorpora = [{name = "s", mapping = "m"}]',
+        'mappings.m = {column = "label", low = ["ruhe"], high = ["streit"]}',
+    )
+    assert tools("experiment", recipe, sheet, "-o", tmp_path / "out") == 0
+    assert "no level, labelled 'gereizt' (8)" in capsys.readouterr().out
+    assert load_findings(tmp_path / "out").results[0].cell("devel").figures["uar"].value == 100
 
 
 def test_other_peoples_files_are_not_replaced(tmp_path, capsys):

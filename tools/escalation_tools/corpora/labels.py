@@ -1,6 +1,5 @@
 """From a corpus's own ratings to levels, and from people to scenes."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -43,8 +42,8 @@ class Mapping(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
 
     column: str
     scale: tuple[float, float] | None = None
-    medium_from: float = math.inf
-    high_from: float = math.inf
+    medium_from: float | None = None
+    high_from: float | None = None
     low: tuple[str, ...] = ()
     medium: tuple[str, ...] = ()
     high: tuple[str, ...] = ()
@@ -52,9 +51,10 @@ class Mapping(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
 
     def __post_init__(self) -> None:
         labels = [fold(label) for label in self.low + self.medium + self.high]
-        if bool(labels) == bool(self.scale) or (self.scale and self.high_from == math.inf):
+        cuts = [cut for cut in (self.medium_from, self.high_from) if cut is not None]
+        if (bool(self.scale), len(cuts)) != ((False, 0) if labels else (True, 2)):
             raise ValueError("give scale, medium_from and high_from; or low, medium and high")
-        if self.medium_from > self.high_from:
+        if cuts != sorted(cuts):
             raise ValueError("medium_from must not be above high_from")
         if twice := [label for label in labels if labels.count(label) > 1]:
             raise ValueError(f"{twice[0]!r} is given two levels")
@@ -68,7 +68,7 @@ class Mapping(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
 
     def _apply(self, clip: Clip) -> Clip:
         level: str
-        if self.scale:
+        if self.scale and self.medium_from is not None and self.high_from is not None:
             value = Rating(self.column, self.scale).read(clip)
             cuts = self.medium_from, self.high_from
             level = "" if value is None else LEVELS[sum(value >= cut for cut in cuts)]

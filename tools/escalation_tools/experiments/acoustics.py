@@ -12,7 +12,7 @@ from escalation_tools.corpora.clips import Clip
 from escalation_tools.features.table import Features
 
 # ComParE computes the functionals of F0 over voiced frames alone, as the paper asks.
-SOURCES = ("F0final_sma_amean", "F0final_sma_stddev", "pcm_RMSenergy_sma_rqmean")
+FUNCTIONALS = ("F0final_sma_amean", "F0final_sma_stddev", "pcm_RMSenergy_sma_rqmean")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Voice:
 
 def measure(clips: Sequence[Clip], compare: Features) -> dict[tuple[str, str], list[Voice]]:
     """By corpus and level."""
-    positions = [compare.names.index(name) for name in SOURCES]
+    positions = [compare.names.index(name) for name in FUNCTIONALS]
     corpora = dict.fromkeys(clip.corpus for clip in clips)
     voices: dict[tuple[str, str], list[Voice]] = {(c, x): [] for c in corpora for x in LEVELS}
     for clip in clips:

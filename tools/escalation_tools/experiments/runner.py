@@ -10,10 +10,10 @@ from escalation_monitor.errors import DataError
 from escalation_tools.corpora import Clip, summary
 from escalation_tools.corpora.clips import PARTITIONS
 from escalation_tools.experiments import acoustics, gosztolya, lefter, validation
+from escalation_tools.experiments.gathering import gather
 from escalation_tools.experiments.ledger import Ledger, labelled, truths
 from escalation_tools.experiments.recipe import Recipe
 from escalation_tools.experiments.results import Findings
-from escalation_tools.experiments.sources import gather
 from escalation_tools.features.extraction import extract
 from escalation_tools.features.precomputed import read_features
 from escalation_tools.features.sets import FEATURE_SETS
@@ -110,7 +110,7 @@ def _precomputed(features: Sequence[str]) -> dict[str, str]:
 
 
 def _compare(tables: Sequence[Features]) -> Features | None:
-    return next((table for table in tables if set(acoustics.SOURCES) <= set(table.names)), None)
+    return next((table for table in tables if set(acoustics.FUNCTIONALS) <= set(table.names)), None)
 
 
 def _trainable(ledger: Ledger, corpora: dict[str, list[Clip]]) -> list[str]:
