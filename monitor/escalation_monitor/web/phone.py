@@ -16,7 +16,7 @@ from escalation_monitor.web.responses import parameter, respond
 
 # Not the notes: a link may be sent on, or lie in a chat that many can read.
 SHOWN = (
-    *("level", "test", "started", "ended", "unknown"),
+    *("level", "test", "started", "alerted", "ended", "unknown"),
     *("acknowledged", "acknowledged_by", "mark"),
 )
 

@@ -5,13 +5,13 @@ import io
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import metadata
 
 from msgspec.structs import replace
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
+from escalation_monitor.common.version import VERSION
 from escalation_monitor.config.settings import Config
 from escalation_monitor.errors import EscalationError
 from escalation_monitor.history.journal import History
@@ -61,7 +61,6 @@ class Shared:
     controls: Controls
     downloads: Downloads
     audience: Audience = field(default_factory=Audience)
-    version: str = field(default_factory=lambda: metadata.version("escalation-monitor"))
     trial: asyncio.Task[None] | None = None
 
 
@@ -111,7 +110,7 @@ class Session:
         shared = self._shared
         board, history, rooms = shared.board, shared.history, shared.controls.rooms
         hello = Hello(
-            version=shared.version,
+            version=VERSION,
             limits=LIMITS,
             mode=rooms.mode,
             name=rooms.name,
@@ -189,7 +188,7 @@ class Session:
         if request.bytes > trial.UPLOAD_BYTES:
             raise CommandError(
                 f"the recording has {request.bytes / 1e6:,.1f} MB, and the limit is "
-                f"{trial.UPLOAD_BYTES // 10**6} MB; use `escalation-monitor analyze`"
+                f"{trial.UPLOAD_BYTES // 10**6} MB; {trial.TOO_MUCH}"
             )
         if self._shared.trial and not self._shared.trial.done():
             raise CommandError("another recording is being tried; wait for it to finish")
@@ -208,7 +207,7 @@ class Session:
             except (EscalationError, OSError) as error:
                 await self._refuse(request.ref, error)
             else:
-                threshold = model.manifest.fusion.thresholds[request.sensitivity - 1]
+                threshold = model.description.fusion.thresholds[request.sensitivity - 1]
                 await self._tell(Result(ref=request.ref, seconds=seconds, threshold=threshold))
 
     async def _receive(self, size: int, upload: asyncio.Queue[bytes]) -> bytes:

@@ -1,13 +1,14 @@
 import pytest
 from websockets.datastructures import Headers
 
-from escalation_monitor.config.settings import ServerSettings
+from escalation_monitor.config.settings import Config, ServerSettings, UserSettings
 from escalation_monitor.errors import ConfigError
 from escalation_monitor.web import access
 
 TOKEN = "t" * 16
-LOCAL = ServerSettings(origins=["https://wall.example"])
-PUBLIC = ServerSettings(host="0.0.0.0", view_token=TOKEN, hosts=["ward.example"])
+LOCAL = Config(server=ServerSettings(origins=["https://wall.example"]))
+PUBLIC = Config(server=ServerSettings(host="0.0.0.0", view_token=TOKEN, hosts=["ward.example"]))
+LINKED = Config(server=ServerSettings(view_token=TOKEN, public_url="https://ward.example:8443/a"))
 
 
 @pytest.mark.parametrize(
@@ -16,6 +17,7 @@ PUBLIC = ServerSettings(host="0.0.0.0", view_token=TOKEN, hosts=["ward.example"]
         ({"host": "0.0.0.0"}, "a token is needed"),
         ({"host": ""}, "a token is needed"),
         ({"hosts": ["ward.example"]}, "a token is needed"),
+        ({"public_url": "https://ward.example"}, "a token is needed"),
         ({"view_token": "short"}, "16 or more"),
         ({"view_token": TOKEN, "operate_token": TOKEN}, "make them differ"),
         ({"origins": ["wall.example"]}, "needs the form"),
@@ -24,7 +26,27 @@ PUBLIC = ServerSettings(host="0.0.0.0", view_token=TOKEN, hosts=["ward.example"]
 )
 def test_unsafe_settings_are_refused(settings, complaint):
     with pytest.raises(ConfigError, match=complaint):
-        access.verify(ServerSettings(**settings))
+        access.verify(Config(server=ServerSettings(**settings)))
+
+
+@pytest.mark.parametrize(
+    ("users", "complaint"),
+    [
+        ([("Desk", "")], "user 'Desk' needs 16 or more"),
+        ([("Desk", TOKEN), ("Office", TOKEN)], "make them differ"),
+        ([("Desk", TOKEN), ("Desk", TOKEN + "2")], "2 users are called 'Desk'"),
+    ],
+)
+def test_users_must_be_told_apart(users, complaint):
+    config = Config(user=[UserSettings(name=n, token=t, role="view") for n, t in users])
+    with pytest.raises(ConfigError, match=complaint):
+        access.verify(config)
+
+
+def test_users_alone_lock_the_door():
+    config = Config(user=[UserSettings(name="Desk", token=TOKEN, role="view")])
+    assert access.identify(TOKEN, config) == ("view", "Desk")
+    assert access.identify("", config) is None
 
 
 @pytest.mark.parametrize(
@@ -43,6 +65,8 @@ def test_unsafe_settings_are_refused(settings, complaint):
         (PUBLIC, {"Host": "192.0.2.7:8765"}, True),
         (PUBLIC, {"Host": "Ward.example", "Origin": "https://ward.example"}, True),
         (PUBLIC, {"Host": "other.example"}, False),
+        (PUBLIC, {"Host": "ward.example", "Origin": "null"}, False),
+        (LINKED, {"Host": "ward.example", "Origin": "https://ward.example:8443"}, True),
     ],
 )
 def test_foreign_hosts_and_origins_are_refused(settings, headers, welcome):
@@ -51,4 +75,4 @@ def test_foreign_hosts_and_origins_are_refused(settings, headers, welcome):
 
 @pytest.mark.parametrize("token", ["", "wrong", "é\ud800"])
 def test_an_unset_token_opens_nothing(token):
-    assert access.role_of(token, PUBLIC) is None
+    assert access.identify(token, PUBLIC) is None

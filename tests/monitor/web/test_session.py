@@ -37,6 +37,9 @@ def test_a_viewer_can_look_and_not_touch(guarded):
         (b"binary", "must follow `try`"),
         ('{"type": "pause", "source": "stdin", "seconds": 0}', "$.seconds"),
         ('{"type": "resume", "source": "attic"}', "no source called 'attic'"),
+        pytest.param(
+            '{"type": "try", "name": "a", "bytes": %s}' % ("9" * 400), "$.bytes", id="huge"
+        ),
         ('{"type": "forget", "source": "stdin"}', "only a hub"),
     ],
 )
@@ -95,3 +98,13 @@ def test_every_client_sees_what_one_of_them_does(monitor):
     one.command("acknowledge", id=alert_id, by="desk")
     one.command("note", id=alert_id, note="<b>")
     other.expect("incident", test=True, acknowledged_by="desk", note="<b>", reason="test")
+
+
+def test_a_user_cannot_sign_with_another_name(monitor):
+    token = "the-night-desk's-own"
+    client = monitor(f'[[user]]\nname = "Night desk"\ntoken = "{token}"\nrole = "operate"').client(
+        token
+    )
+    assert client.expect("hello")["user"] == "Night desk"
+    client.command("acknowledge", id=client.command("test")["id"], by="Somebody else")
+    assert client.seen("incident", acknowledged=bool)[0]["acknowledged_by"] == "Night desk"

@@ -1,6 +1,8 @@
 // Scores against time, drawn as SVG. A point is [time, score or null].
 
-const MARGIN = { left: 34, right: 12, top: 22, bottom: 28 };
+import { LEVELS, signed, toneOf, unixTime } from "./words.js";
+
+const MARGIN = { left: 34, right: 20, top: 22, bottom: 28 };
 const TICK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 3600, 7200, 10800, 21600, 43200];
 const TICK_SPACING_PX = 84;
 
@@ -24,8 +26,15 @@ export function linePath(points, x, y, gapS = 3) {
   return steps.join("");
 }
 
+export const spanOf = (incident, now) => ({
+  from: unixTime(incident.started),
+  to: incident.ended ? unixTime(incident.ended) : now,
+  tone: toneOf(incident),
+  label: `${incident.test ? "Test" : LEVELS[incident.level]}${incident.quiet ? ", not told" : " alert"}`,
+});
+
 // Spans are alerts, as {from, to, tone, label}. Ticks fall on round distances from `origin`.
-export function drawChart(svg, { points, spans, from, to, origin, tickLabel, gapS }) {
+export function drawChart(svg, { points, spans, threshold, from, to, origin, tickLabel, gapS }) {
   const { left, top } = MARGIN;
   const right = svg.clientWidth - MARGIN.right;
   const bottom = svg.clientHeight - MARGIN.bottom;
@@ -36,7 +45,7 @@ export function drawChart(svg, { points, spans, from, to, origin, tickLabel, gap
 
   for (const score of [-10, -5, 0, 5, 10]) {
     parts.push(
-      shape("path", { class: score ? "grid" : "zero", d: `M${left} ${y(score)}H${right}` }),
+      shape("path", { class: "grid", d: `M${left} ${y(score)}H${right}` }),
       shape("text", { class: "end", x: left - 8, y: y(score) + 4 }, `${score}`.replace("-", "−")),
     );
   }
@@ -66,10 +75,13 @@ export function drawChart(svg, { points, spans, from, to, origin, tickLabel, gap
     parts.push(group);
   }
 
+  if (Number.isFinite(threshold)) {
+    const label = `An alert starts at ${signed(threshold)}`;
+    parts.push(
+      shape("path", { class: "threshold", d: `M${left} ${y(threshold)}H${right}` }),
+      shape("text", { x: left + 6, y: y(threshold) - 6 }, label),
+    );
+  }
   const visible = points.filter(([time]) => time >= from);
-  svg.replaceChildren(
-    ...parts,
-    shape("text", { x: left + 6, y: y(0) - 6 }, "A row scores above 0"),
-    shape("path", { class: "line", d: linePath(visible, x, y, gapS) }),
-  );
+  svg.replaceChildren(...parts, shape("path", { class: "line", d: linePath(visible, x, y, gapS) }));
 }

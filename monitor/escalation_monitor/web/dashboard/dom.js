@@ -4,6 +4,13 @@ export const $ = (selector, within = document) => within.querySelector(selector)
 
 export const fromTemplate = (id) => $(`template#${id}`).content.firstElementChild.cloneNode(true);
 
+export function element(tag, className = "", ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
+}
+
 // Writing only what changed keeps screen readers from repeating it.
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
@@ -13,20 +20,19 @@ export function setAttribute(node, name, value) {
   if (node.getAttribute(name) !== String(value)) node.setAttribute(name, value);
 }
 
-// A tone is a colour and a shape together: low, medium, high, deaf, paused, unknown or test.
+// A tone is a colour and a shape together: low, medium, high, deaf, paused, quiet, unknown or test.
 export function setTone(node, tone) {
   setAttribute(node, "data-tone", tone);
   setAttribute($("use", node), "href", `#${tone}`);
 }
 
+// A line is its text, or [text, class].
 export function setLines(parent, tag, lines) {
-  syncList(
-    parent,
-    lines,
-    (line) => line,
-    () => document.createElement(tag),
-    setText,
-  );
+  const create = (line) => {
+    const [text, className] = [line].flat();
+    return element(tag, className, text);
+  };
+  syncList(parent, lines, String, create, () => {});
 }
 
 // Gives `parent` one child for each item, in order, keeping the children that it already has.
@@ -46,12 +52,4 @@ export function syncList(parent, items, keyOf, create, update) {
   if (focused < 0) return parent.append(...nodes);
   nodes[focused].before(...nodes.slice(0, focused));
   nodes[focused].after(...nodes.slice(focused + 1));
-}
-
-let toastTimer;
-
-export function showError(error) {
-  setText($("#toast"), error.message);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(setText, 8000, $("#toast"), "");
 }

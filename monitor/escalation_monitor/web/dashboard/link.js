@@ -6,18 +6,17 @@ const RETRY_MS = 1000;
 const WRONG_TOKEN = 4401;
 const UPLOAD_BUFFER_BYTES = 1 << 19;
 
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-export class Link {
+class Link {
   token = null;
+  onMessage;
+  onLost;
+  onLocked;
   #socket;
-  #timer;
+  #deadline = Infinity; // With a socket, when to give it up. Without one, when to try again.
   #pending = new Map();
   #lastRef = 0;
-
-  constructor({ onMessage, onLost, onLocked }) {
-    Object.assign(this, { onMessage, onLost, onLocked });
-  }
 
   connect() {
     this.#drop();
@@ -26,14 +25,21 @@ export class Link {
     this.#socket = new WebSocket(address);
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     this.#socket.onclose = ({ code }) => (code === WRONG_TOKEN ? this.#lock() : this.#lose());
-    this.#loseAfter(CONNECT_MS);
+    this.#deadline = performance.now() + CONNECT_MS;
+  }
+
+  // To be called several times a second. A pulled cable closes nothing, so silence counts as loss.
+  tick() {
+    if (performance.now() < this.#deadline) return;
+    if (this.#socket) this.#lose();
+    else this.connect();
   }
 
   // Resolves with the command's result, or rejects with the reason why it was not carried out.
   command(type, fields = {}, onProgress = null) {
     return new Promise((resolve, reject) => {
       if (this.#socket?.readyState !== WebSocket.OPEN) {
-        throw new Error("That was not done: there is no connection to the monitor.");
+        throw new Error("there is no contact with the monitor");
       }
       const ref = ++this.#lastRef;
       this.#pending.set(ref, { resolve, reject, onProgress });
@@ -55,7 +61,7 @@ export class Link {
   }
 
   #receive(message) {
-    this.#loseAfter(SILENCE_MS);
+    this.#deadline = performance.now() + SILENCE_MS;
     const waiting = this.#pending.get(message.ref);
     if (message.type === "locked") {
       if (this.token) this.#socket.send(JSON.stringify({ type: "auth", token: this.token }));
@@ -71,15 +77,9 @@ export class Link {
     }
   }
 
-  // A pulled cable closes nothing, so silence counts as loss.
-  #loseAfter(ms) {
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#lose(), ms);
-  }
-
   #lose() {
     this.#drop();
-    this.#timer = setTimeout(() => this.connect(), RETRY_MS * (0.5 + Math.random()));
+    this.#deadline = performance.now() + RETRY_MS * (0.5 + Math.random());
     this.onLost();
   }
 
@@ -89,13 +89,15 @@ export class Link {
   }
 
   #drop() {
-    clearTimeout(this.#timer);
+    this.#deadline = Infinity;
     if (!this.#socket) return;
     this.#socket.onmessage = this.#socket.onclose = null;
     this.#socket.close();
     this.#socket = null;
-    const error = new Error("The connection was lost before the monitor answered.");
+    const error = new Error("contact was lost before the monitor answered");
     this.#pending.forEach(({ reject }) => reject(error));
     this.#pending.clear();
   }
 }
+
+export const link = new Link();

@@ -1,100 +1,101 @@
 // Joins the link, the state and the views.
 
+import { attempt, order } from "./actions.js";
 import { announceNotice, armAlarm, soundAlarm } from "./alarm.js";
-import { $, setText, showError } from "./dom.js";
-import { acknowledger, incidentsView } from "./incidents.js";
-import { Link } from "./link.js";
-import { loginView } from "./login.js";
+import { guardControls, offer } from "./controls.js";
+import { $, setAttribute, setText } from "./dom.js";
+import { askForToken, identityView } from "./identity.js";
+import { incidentsView } from "./incidents.js";
+import { link } from "./link.js";
+import { closeDialog, draw, drawIfDue, redraw, toast, views } from "./page.js";
+import { drawReview, updateReview } from "./review.js";
 import { roomView } from "./room.js";
 import { addTrends, apply, canOperate, loseMonitor, state } from "./state.js";
-import { summaryView } from "./summary.js";
+import { drawSummary } from "./summary.js";
 import { SPARK_S, tilesView } from "./tiles.js";
 import { roomsWorstFirst } from "./triage.js";
-import { trialView } from "./trial.js";
+import { armTrial } from "./trial.js";
 import { sentence } from "./words.js";
 
-let shown = null; // The room in detail.
-let followed = null; // The last room that an alert brought up.
-let redrawTimer = null;
+let chosen = null; // The room in detail. At first the worst; after that only a person changes it.
 
-const link = new Link({
-  onMessage(message) {
-    apply(message);
-    if (message.type === "hello") {
-      link
-        .command("trend", { seconds: SPARK_S })
-        .then(({ trends }) => addTrends(trends), showError)
-        .then(redraw);
-    }
-    if (message.type === "notice") announceNotice(message);
-    // Readings wait for the next heartbeat, so 200 rooms cost one redraw a second.
-    if (message.type !== "reading") redraw();
-  },
-  onLost() {
-    loseMonitor();
-    redraw();
-  },
-  onLocked(refusal) {
-    askForToken(refusal);
-    redraw();
-  },
-});
-
-const askForToken = loginView(link);
-const acknowledge = acknowledger(link);
-const drawSummary = summaryView(acknowledge);
-const drawTiles = tilesView(choose, redraw);
-const drawRoom = roomView(link, redraw);
-const drawIncidents = incidentsView(link, acknowledge, redraw);
+link.onMessage = (message) => {
+  apply(message);
+  updateReview(message);
+  if (message.type === "hello") {
+    const asked = link.command("trend", { seconds: SPARK_S });
+    attempt("load the recent scores", asked).then((result) => addTrends(result?.trends ?? {}));
+  }
+  if (message.type === "notice") announceNotice(message);
+  // Readings wait for the next heartbeat, so 200 rooms cost one redraw a second.
+  if (message.type !== "reading") redraw();
+};
+link.onLost = () => {
+  loseMonitor();
+  redraw();
+};
+link.onLocked = (refusal) => {
+  if (state.hello) loseMonitor();
+  closeDialog();
+  askForToken(refusal);
+};
 
 function choose(name) {
-  shown = name;
+  chosen = name;
   draw();
   $("#room").scrollIntoView({ block: "nearest" });
 }
 
-// A new alert brings up its room, unless that would swap the controls under someone's hand.
-function follow([worst]) {
-  const calling = worst?.rank.startsWith("calling") ? worst.name : null;
-  if (calling && calling !== followed && !$("#room .controls:is(:hover, :focus-within)"))
-    shown = calling;
-  followed = calling;
-  if (!state.rooms.has(shown) && state.live) shown = worst?.name;
-}
-
-function draw() {
-  const rooms = roomsWorstFirst();
-  const wall = location.hash === "#wall";
-  document.documentElement.classList.toggle("wall", wall);
+function drawFrame(page) {
+  const { hello } = state;
+  document.documentElement.classList.toggle("wall", page === "wall");
   document.body.classList.toggle("stale", !state.live);
-  document.body.classList.toggle("operating", canOperate());
-  setText($("#wall"), wall ? "Leave wall view" : "Wall view");
-  $("#wall").hash = wall ? "desk" : "wall";
-  $("#sign-out").hidden = !link.token;
-  setText($("#site"), sentence(state.hello?.name, state.hello && !canOperate() && "View only"));
-  setText($("#about"), state.hello ? `Version ${state.hello.version}` : "");
+  document.body.classList.toggle("locked", state.locked);
+  $("#live").hidden = page === "review" || state.locked;
+  $("#review").hidden = page !== "review" || state.locked;
+  for (const tab of $("#pages").children) {
+    setAttribute(tab, "aria-current", tab.hash === `#${page}` ? "page" : "false");
+  }
+  setText($("#wall"), page === "wall" ? "Leave wall view" : "Wall view");
+  $("#wall").hash = page === "wall" ? "live" : "wall";
+  setText($("#site"), sentence(hello?.name, hello && !canOperate() && "View only"));
+  setText($("#about"), hello ? `Version ${hello.version}` : "");
+  $("#demo").hidden = !hello?.demo;
+  $("#open-trial").hidden = !canOperate();
+  const source = state.rooms.has(chosen) ? chosen : undefined;
+  offer($("#test-alert"), canOperate(), () =>
+    attempt("send a test alert", order("test", { source })),
+  );
+}
 
-  follow(rooms);
-  soundAlarm();
+const [drawTiles, drawRoom, drawIncidents] = [tilesView(choose), roomView(), incidentsView()];
+
+views.push(identityView(), soundAlarm, () => {
+  const page = { "#wall": "wall", "#review": "review" }[location.hash] ?? "live";
+  const rooms = roomsWorstFirst();
+  if (state.live) chosen ??= rooms[0]?.name;
+  drawFrame(page);
   drawSummary(rooms);
-  drawTiles(rooms, shown);
-  drawRoom(rooms.find(({ name }) => name === shown));
+  drawReview(page === "review");
+  if (page === "review") return;
+  drawTiles(rooms, chosen);
+  drawRoom(rooms.find(({ name }) => name === chosen));
   drawIncidents();
-  for (const control of document.querySelectorAll("[data-command]"))
-    control.disabled = !canOperate();
-}
+});
 
-// A timer, because animation frames stop in a background tab and the alarm must not.
-function redraw() {
-  redrawTimer ??= setTimeout(() => {
-    redrawTimer = null;
-    draw();
-  }, 60);
-}
+new Worker("ticker.js").onmessage = () => {
+  link.tick();
+  if (state.live) drawIfDue();
+  else draw();
+};
+// A browser does not put a page to sleep while it holds a lock.
+navigator.locks?.request("awake", { mode: "shared" }, () => new Promise(() => {}));
 
-$("#test-alert").onclick = () =>
-  link.command("test", { source: shown ?? undefined }).catch(showError);
+$("#skip").onclick = () => $("#room-name").focus();
+$("#menu").onclick = () => $("#menu:popover-open")?.hidePopover();
 for (const event of ["hashchange", "resize"]) addEventListener(event, redraw);
-trialView(link);
+guardControls(toast);
+armTrial();
 armAlarm();
 link.connect();
+draw();

@@ -1,6 +1,6 @@
 // What the monitor has told this page. Only its messages change this, so every client agrees.
 
-import { unixTime } from "./words.js";
+import { fullName, splitName, unixTime } from "./words.js";
 
 export const RECENT_S = 600;
 const KEPT_INCIDENTS = 200;
@@ -9,6 +9,7 @@ export const state = {
   hello: null,
   live: false, // Connected and caught up.
   lostAt: null,
+  locked: false, // The monitor wants a token that this page does not have.
   now: Date.now() / 1000, // The monitor's clock: a wall screen's own is often wrong.
   problems: [],
   rooms: new Map(),
@@ -17,6 +18,18 @@ export const state = {
 
 export const canOperate = () => state.hello?.role === "operate";
 
+export const isUnanswered = ({ acknowledged, mark, quiet, test, ended }) =>
+  !acknowledged && !mark && !quiet && !(test && ended);
+
+export const needsShowing = (incident) => !incident.ended || isUnanswered(incident);
+
+export const nameParts = (source) => splitName(source, state.hello?.mode);
+
+export const roomName = (source) => fullName(source, state.hello?.mode);
+
+export const isErasedBy = ({ source, id }, incident) =>
+  id ? incident.id === id : incident.source === source && incident.ended;
+
 function room(name) {
   if (!state.rooms.has(name)) {
     state.rooms.set(name, { name, status: { state: "starting" }, reading: null, points: [] });
@@ -24,22 +37,22 @@ function room(name) {
   return state.rooms.get(name);
 }
 
-function keepIncident(incident) {
-  state.incidents.set(incident.id, incident);
-  for (const { id, ended } of state.incidents.values()) {
-    if (state.incidents.size <= KEPT_INCIDENTS) break;
-    if (ended) state.incidents.delete(id);
-  }
+function keepIncidents(incidents) {
+  for (const incident of incidents) state.incidents.set(incident.id, incident);
+  [...state.incidents.values()]
+    .filter((incident) => !needsShowing(incident))
+    .sort((a, b) => (a.started < b.started ? 1 : -1))
+    .slice(KEPT_INCIDENTS)
+    .forEach(({ id }) => state.incidents.delete(id));
 }
 
 const handlers = {
   hello(message) {
-    state.hello = message;
-    state.now = unixTime(message.time);
+    Object.assign(state, { hello: message, locked: false, now: unixTime(message.time) });
     state.rooms.clear();
     state.incidents.clear();
     message.sources.forEach(room);
-    message.incidents.forEach(keepIncident);
+    keepIncidents(message.incidents);
   },
   heartbeat({ time, problems }) {
     Object.assign(state, { live: true, lostAt: null, now: unixTime(time), problems });
@@ -57,7 +70,13 @@ const handlers = {
     heard.points = heard.points.filter(([at]) => at >= time - RECENT_S && at <= time);
     heard.points.push([time, message.score]);
   },
-  incident: keepIncident,
+  incident: (message) => keepIncidents([message]),
+  erased(message) {
+    for (const incident of state.incidents.values()) {
+      if (isErasedBy(message, incident)) state.incidents.delete(incident.id);
+    }
+    if (!message.id && state.rooms.has(message.source)) room(message.source).points = [];
+  },
   forgotten({ source }) {
     state.rooms.delete(source);
   },

@@ -1,98 +1,127 @@
-// The one line to read from across the room, and the monitor's own problems under it.
+// The one line to read from across the room, and under it whatever else is wrong.
 
-import { $, setAttribute, setLines, setText, setTone } from "./dom.js";
-import { canOperate, state } from "./state.js";
-import { outstanding } from "./triage.js";
-import { alertTitle, count, duration, listed, moment, sentence, unixTime } from "./words.js";
+import { acknowledge } from "./actions.js";
+import { offer } from "./controls.js";
+import { $, setLines, setText, setTone } from "./dom.js";
+import { canOperate, isUnanswered, roomName, state } from "./state.js";
+import { lostBroker, microphoneText, outstanding } from "./triage.js";
+import {
+  alertTitle,
+  answer,
+  capitalised,
+  count,
+  course,
+  listed,
+  moment,
+  plain,
+  sentence,
+  toneOf,
+  unixTime,
+} from "./words.js";
 
 const PROBLEMS_SHOWN = 3;
 
-const names = (rooms) => listed(rooms.map(({ name }) => name));
+const names = (sources) => listed([...new Set(sources)].map(roomName));
+
+const roomNames = (rooms) => names(rooms.map(({ name }) => name));
 
 function aboutLoss() {
   if (state.lostAt === null) return { tone: "unknown", title: "Connecting", detail: "" };
   const since = state.hello ? ` since ${moment(state.now, state.now)}` : "";
+  const waiting = outstanding().filter(isUnanswered);
   return {
     tone: "deaf",
     loud: true,
-    title: `No contact with the monitor${since}`,
-    detail: "This page is out of date and cannot alert you. It reconnects by itself.",
-  };
-}
-
-function aboutAlert(incident, others) {
-  const { test, level, started, acknowledged, acknowledged_by: by } = incident;
-  return {
-    incident,
-    tone: test ? "test" : level,
-    loud: !acknowledged,
-    title: alertTitle(incident),
+    title: `${state.locked ? "Signed out" : "No contact with the monitor"}${since}`,
     detail: sentence(
-      test ? "Only a test" : `Going on for ${duration(state.now - unixTime(started))}`,
-      acknowledged ? `Acknowledged${by ? ` by ${by}` : ""}` : "Not acknowledged",
-      others.length && `Also ${listed(others.map((one) => (one.test ? "a test" : one.source)))}`,
+      waiting.length && `Not acknowledged then: ${names(waiting.map(({ source }) => source))}`,
+      `This page cannot alert you${state.locked ? " until you sign in" : ". It keeps trying"}`,
     ),
   };
 }
 
-function headline(rooms) {
-  if (!state.live) return aboutLoss();
-  const incidents = outstanding();
-  const [open, ...others] = incidents.filter(({ ended }) => !ended);
-  if (open) return aboutAlert(open, others);
+function aboutAlerts([incident, ...others]) {
+  if (!incident) return null;
+  const { source, test, started, ended } = incident;
+  const also = others.filter((other) => !other.test);
+  return {
+    incident,
+    tone: toneOf(incident),
+    loud: isUnanswered(incident) && !ended,
+    title: ended
+      ? `Missed alert in ${roomName(source)}, ${moment(unixTime(started), state.now)}`
+      : alertTitle(incident, roomName(source)),
+    detail: sentence(
+      test ? "Only a test" : course(incident, state.now),
+      incident.acknowledged && answer(incident),
+      also.length && `${also.length} more: ${names(also.map((other) => other.source))}`,
+    ),
+  };
+}
 
-  const [deaf, paused] = ["deaf", "paused"].map((tone) => rooms.filter((r) => r.tone === tone));
-  const listening = rooms.length - deaf.length - paused.length;
-  const coverage = sentence(
-    `Listening in ${listening < rooms.length ? `${listening} of ` : ""}${count(rooms.length, "room")}`,
-    paused.length && `Paused: ${names(paused)}`,
-    incidents.length && `${count(incidents.length, "alert")} not acknowledged in the last hour`,
+function aboutHearing(rooms) {
+  if (lostBroker()) {
+    return {
+      tone: "deaf",
+      title: "The hub has lost its broker",
+      detail: `No alert can reach this page. The devices may still be listening · ${capitalised(plain(lostBroker().reason))}`,
+    };
+  }
+  const paused = rooms.filter(({ status }) => status.state === "paused");
+  const deaf = rooms.filter(({ status }) => !["listening", "paused"].includes(status.state));
+  const listening = rooms.filter(({ status }) => status.state === "listening");
+  const quiet = listening.filter(({ status }) => status.quiet);
+  const share = listening.length < rooms.length ? `${listening.length} of ` : "";
+  const detail = sentence(
+    `Listening in ${share}${count(rooms.length, "room")}`,
+    paused.length && `Paused: ${roomNames(paused)}`,
+    quiet.length && `Quiet hours: ${roomNames(quiet)}`,
   );
   if (deaf.length) {
-    const detail = rooms.length === 1 ? deaf[0].detail : coverage;
-    return { tone: "deaf", title: `Not listening in ${names(deaf)}`, detail };
+    const title = `Not listening in ${roomNames(deaf)}`;
+    return { tone: "deaf", title, detail: rooms.length > 1 ? detail : microphoneText(deaf[0]) };
   }
-  if (incidents.length) {
-    const [incident] = incidents;
-    const title = `Missed alert in ${incident.source} at ${moment(unixTime(incident.started), state.now)}`;
-    return { incident, tone: incident.level, title, detail: coverage };
-  }
-  if (listening) return { tone: "low", title: "No alerts", detail: coverage };
-  if (rooms.length) return { tone: "paused", title: "Paused", detail: coverage };
-  return {
-    tone: "unknown",
-    title: "No rooms yet",
-    detail: "Each appears when its device first reports.",
-  };
+  if (listening.length > quiet.length) return { tone: "low", title: "No alerts", detail };
+  if (quiet.length) return { tone: "quiet", title: "Quiet hours: nobody is told", detail };
+  if (rooms.length) return { tone: "paused", title: "Paused", detail };
+  const waiting = "Each appears when its device first reports.";
+  return { tone: "unknown", title: "No rooms yet", detail: waiting };
 }
 
 // On a hub every device can report the same trouble at once, which must not bury the rooms.
 function problemLines() {
-  const byReason = Map.groupBy(state.problems, ({ reason }) => reason);
-  const lines = [...byReason].map(
-    ([reason, all]) => `Problem with ${listed(all.map(({ part }) => part))}: ${reason}`,
-  );
+  const problems = state.problems.filter((problem) => problem !== lostBroker());
+  const lines = [...Map.groupBy(problems, ({ reason }) => reason)].map(([reason, all]) => {
+    const refit = all.map(({ part }) => part.match(/^(.*): fitting$/s)?.[1]);
+    return refit.every(Boolean)
+      ? `${names(refit)}: ${plain(reason)}. Choose the room, then Set up.`
+      : `Problem with ${listed(all.map(({ part }) => part))}: ${plain(reason)}`;
+  });
   const others = lines.length - PROBLEMS_SHOWN;
   return others > 1
     ? [...lines.slice(0, PROBLEMS_SHOWN), `And ${others} more, listed at /healthz.`]
     : lines;
 }
 
-export function summaryView(acknowledge) {
+export function drawSummary(rooms) {
+  const alerts = outstanding().filter(({ quiet }) => !quiet);
+  const hearing = aboutHearing(rooms);
+  const headline = !state.live
+    ? aboutLoss()
+    : (aboutAlerts(alerts.filter(isUnanswered)) ?? aboutAlerts(alerts) ?? hearing);
+  const { tone, title, detail, loud, incident } = headline;
+  const unanswered = incident && isUnanswered(incident);
+
   const panel = $("#summary");
-  const button = $("button", panel);
-  button.onclick = () => acknowledge(button.value);
+  panel.hidden = state.locked && !state.hello;
+  setTone(panel, tone);
+  panel.classList.toggle("loud", Boolean(loud));
+  panel.classList.toggle("pinned", Boolean(loud || unanswered));
+  setText($("h2", panel), title);
+  setText($("p", panel), detail);
+  setText($("title"), `${panel.hidden ? "Sign in" : title} · Escalation Monitor`);
+  offer($("button", panel), unanswered && canOperate() && incident.id, () => acknowledge(incident));
 
-  return (rooms) => {
-    const { tone, title, detail, loud, incident } = headline(rooms);
-    setTone(panel, tone);
-    panel.classList.toggle("loud", Boolean(loud));
-    setText($("h2", panel), title);
-    setText($("p", panel), detail);
-    button.hidden = !incident || Boolean(incident.acknowledged) || !canOperate();
-    setAttribute(button, "value", incident?.id ?? "");
-    setText($("title"), `${title} · Escalation Monitor`);
-
-    setLines($("#problems"), "p", state.live ? problemLines() : []);
-  };
+  const displaced = headline !== hearing && hearing.tone === "deaf" ? [hearing.title] : [];
+  setLines($("#problems"), "p", state.live ? [...displaced, ...problemLines()] : []);
 }

@@ -1,90 +1,105 @@
 // Which room and which alert need a person most, and what to say about each.
 
-import { state } from "./state.js";
-import { LEVELS, capitalised, clock, moment, sentence, stateName, unixTime } from "./words.js";
+import { isUnanswered, needsShowing, state } from "./state.js";
+import {
+  LEVELS,
+  byName,
+  capitalised,
+  moment,
+  plain,
+  sentence,
+  stateName,
+  unixTime,
+} from "./words.js";
 
-const MISSED_FOR_S = 3600;
 const READING_LASTS_MS = 5000;
-const WORST_FIRST = [
-  "calling high",
-  "calling medium",
-  "answered high",
-  "answered medium",
-  "deaf",
-  "missed",
-  "high",
-  "medium",
-  "paused",
-  "ordinary",
-];
+const WORST_FIRST = ["calling", "missed", "answered", "deaf", "paused", "ordinary"];
 
-const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+const when = (time) => moment(unixTime(time), state.now);
 
-const urgency = ({ test, ended, acknowledged, level }) =>
-  8 * !test + 4 * !ended + 2 * !acknowledged + (level === "high");
+const urgency = (incident) =>
+  16 * isUnanswered(incident) +
+  8 * !incident.test +
+  4 * !incident.quiet +
+  2 * !incident.ended +
+  (incident.level === "high");
 
-// Alerts that are going on, or that ended in the last hour with no answer. The most urgent first.
+// A new alert waits behind an equal one that is going on; of those that ended, the last leads.
+const turn = (a, b) => (a.ended ? -1 : 1) * (unixTime(a.started) - unixTime(b.started));
+
+// Alerts that are going on or have no answer, however old. The most urgent first.
 export function outstanding() {
-  const missed = ({ test, acknowledged, ended }) =>
-    !test && !acknowledged && state.now - unixTime(ended) < MISSED_FOR_S;
   return [...state.incidents.values()]
-    .filter((incident) => !incident.ended || missed(incident))
-    .sort((a, b) => urgency(b) - urgency(a) || byName(b.started, a.started));
+    .filter(needsShowing)
+    .sort((a, b) => urgency(b) - urgency(a) || turn(a, b));
 }
 
-export function microphoneText({ status, reading }) {
+export const lostBroker = () =>
+  state.hello?.mode === "hub" && state.problems.find(({ part }) => part === "broker");
+
+export function microphoneText({ status }) {
   if (!state.live) return "No contact with the monitor";
-  if (status.paused_until) {
-    return `Resumes at ${moment(unixTime(status.paused_until), state.now)}`;
-  }
-  if (status.state !== "listening") return capitalised(status.reason || "not listening");
-  const loudness = reading && `${Math.round(reading.dbfs)} dBFS`.replace("-", "−");
-  return sentence("Listening", status.reason || loudness);
+  if (status.state === "offline" && lostBroker()) return "The hub has lost its broker";
+  if (status.paused_until) return `Resumes at ${when(status.paused_until)}`;
+  if (status.state !== "listening") return capitalised(plain(status.reason || "not listening"));
+  const until = status.quiet_until ? ` until ${when(status.quiet_until)}` : "";
+  const quiet = status.quiet && `Tells nobody${until}`;
+  return sentence(quiet || "Listening", plain(status.reason));
 }
 
-// Gives a room's rank, tone, headline word and line of detail.
-function assess(room, incident) {
+// What the room's microphone says, apart from any alert.
+function hearing(room) {
   const { status, reading } = room;
   const detail = microphoneText(room);
-  if (!state.live) return { rank: "ordinary", tone: "unknown", word: "Unknown", detail };
-  if (incident && !incident.ended && !incident.test) {
-    const { level, acknowledged } = incident;
-    return {
-      rank: `${acknowledged ? "answered" : "calling"} ${level}`,
-      tone: level,
-      word: LEVELS[level],
-      detail: acknowledged ? "Alert, acknowledged" : "Alert, not acknowledged",
-    };
+  if (!state.live || (status.state === "offline" && lostBroker())) {
+    return { rank: "ordinary", tone: "unknown", word: "Unknown", detail };
   }
   if (status.state !== "listening") {
     const tone = status.state === "paused" ? "paused" : "deaf";
     return { rank: tone, tone, word: stateName(status.state), detail };
   }
+  if (status.quiet) return { rank: "ordinary", tone: "quiet", word: "Quiet hours", detail };
   const level = performance.now() - reading?.arrived < READING_LASTS_MS ? reading.level : null;
-  const heard = {
-    rank: level && level !== "low" ? level : "ordinary",
-    tone: level ?? "unknown",
-    word: LEVELS[level] ?? "No reading",
-    detail,
-  };
-  if (!incident) return heard;
-  if (incident.test) return { ...heard, detail: "Test alert" };
-  return {
-    ...heard,
-    rank: "missed",
-    detail: `Missed alert at ${clock(unixTime(incident.started))}`,
-  };
+  const word = LEVELS[level] ?? "No reading";
+  return { rank: "ordinary", tone: level ?? "unknown", word, detail, heard: true };
+}
+
+// Gives a room's rank, tone, headline word and line of detail.
+function assess(room, incidents) {
+  const heard = hearing(room);
+  const real = incidents.filter(({ test, quiet }) => !test && !quiet);
+  const open = real.find(({ ended }) => !ended);
+  const missed = real.find(({ ended }) => ended);
+  const missedText = missed && `Not acknowledged, ${when(missed.started)}`;
+  const otherwise = !heard.heard && `${heard.word}: ${heard.detail}`;
+  if (open) {
+    const going = open.acknowledged ? "Alert, acknowledged" : "Alert, not acknowledged";
+    return {
+      rank: !open.acknowledged ? "calling" : missed ? "missed" : "answered",
+      tone: open.level,
+      word: LEVELS[open.level],
+      detail: sentence(
+        going,
+        (open.unknown || !state.live) && "Not heard now: it may still be going on",
+        missed && `Missed alert, ${when(missed.started)}`,
+      ),
+    };
+  }
+  if (missed) {
+    const detail = sentence(missedText, otherwise);
+    return { rank: "missed", tone: missed.level, word: "Missed alert", detail };
+  }
+  const [aside] = incidents;
+  const what = aside && (aside.test ? "Test alert" : `Would be a ${aside.level} alert`);
+  return { ...heard, detail: sentence(what, heard.detail) };
 }
 
 // Within a rank rooms go by name, not by score, so that tiles hold still.
 export function roomsWorstFirst() {
-  const worstOf = new Map(
-    outstanding()
-      .reverse()
-      .map((incident) => [incident.source, incident]),
-  );
-  const place = ({ rank }) => WORST_FIRST.indexOf(rank);
+  const incidents = Map.groupBy(outstanding(), ({ source }) => source);
+  const order = ({ rank, tone }) =>
+    2 * WORST_FIRST.indexOf(rank) + (rank === "ordinary" || tone !== "high");
   return [...state.rooms.values()]
-    .map((room) => ({ ...room, ...assess(room, worstOf.get(room.name)) }))
-    .sort((a, b) => place(a) - place(b) || byName(a.name, b.name));
+    .map((room) => ({ ...room, ...assess(room, incidents.get(room.name) ?? []) }))
+    .sort((a, b) => order(a) - order(b) || byName(a.name, b.name));
 }

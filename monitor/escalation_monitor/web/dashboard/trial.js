@@ -1,9 +1,22 @@
 // Tries a recording, and shows its timeline and alerts to this page alone.
 
 import { drawChart } from "./chart.js";
-import { $, setLines, setText, showError } from "./dom.js";
+import { $, setLines, setText } from "./dom.js";
+import { link } from "./link.js";
+import { openDialog, redraw, toast } from "./page.js";
 import { canOperate, state } from "./state.js";
-import { LEVELS, count, duration, position, sentence, signed, stateName } from "./words.js";
+import {
+  LEVELS,
+  capitalised,
+  count,
+  duration,
+  failure,
+  plain,
+  position,
+  sentence,
+  signed,
+  stateName,
+} from "./words.js";
 
 const megabytes = (bytes) => `${Number((bytes / 1e6).toFixed(1))} MB`;
 
@@ -18,12 +31,14 @@ function findAlerts(messages) {
   return [...alerts.values()];
 }
 
-export function trialView(link) {
+// A run goes on while its dialog is closed, and is there on reopening.
+export function armTrial() {
   const panel = $("#trial");
   const picker = $("input", panel);
   const chart = $(".chart", panel);
   const status = $("#trial-status");
   let messages = [];
+  let threshold = null;
   let busy = false;
 
   function draw() {
@@ -33,20 +48,24 @@ export function trialView(link) {
     const spans = findAlerts(messages);
     const to = Math.max(1, messages.at(-1)?.t ?? 0);
     chart.toggleAttribute("hidden", !points.length);
-    drawChart(chart, { points, spans, from: 0, to, origin: 0, tickLabel: position });
+    drawChart(chart, { points, spans, threshold, from: 0, to, origin: 0, tickLabel: position });
     const troubles = messages.filter(({ type, reason }) => type === "status" && reason);
     setLines($("#trial-findings"), "li", [
       ...spans.map((span) =>
         sentence(`${position(span.from)} to ${position(span.to)}`, span.label, span.peak),
       ),
-      ...troubles.map((one) => sentence(position(one.t), stateName(one.state), one.reason)),
+      ...troubles.map((one) =>
+        one.state === "finished"
+          ? capitalised(plain(one.reason))
+          : sentence(position(one.t), stateName(one.state), plain(one.reason)),
+      ),
     ]);
   }
 
   function report(text, failed = false) {
     setText(status, text);
     status.classList.toggle("error", failed);
-    draw();
+    redraw();
   }
 
   async function analyse(file) {
@@ -56,23 +75,26 @@ export function trialView(link) {
     if (!file.size) throw new Error("it is empty");
     const bytes = new Uint8Array(await file.arrayBuffer());
     const fields = { name: file.name, bytes: bytes.length };
-    const { seconds } = await link.upload("try", fields, bytes, chunk, (progress) => {
+    const result = await link.upload("try", fields, bytes, chunk, (progress) => {
       messages.push(...progress.messages);
-      draw();
+      redraw();
     });
-    return `${count(findAlerts(messages).length, "alert")} in ${duration(seconds)}`;
+    threshold = result.threshold;
+    return `${count(findAlerts(messages).length, "alert")} in ${duration(result.seconds)}`;
   }
 
   async function start(file) {
-    if (busy) return showError(new Error("Wait until the last recording is done."));
+    if (busy) return toast("Wait until the last recording is done.");
     busy = true;
     messages = [];
     open();
     report(`${file.name}: analysing…`);
     await analyse(file).then(
       (outcome) => report(`${file.name}: ${outcome}`),
-      ({ message }) =>
-        report(message.startsWith(file.name) ? message : `${file.name}: ${message}`, true),
+      ({ message }) => {
+        const cause = message.replace("the recording: ", "").replace(`${file.name}: `, "");
+        report(failure(`try ${file.name}`, { message: cause }), true);
+      },
     );
     picker.value = "";
     busy = false;
@@ -84,17 +106,10 @@ export function trialView(link) {
       $("#trial-limits"),
       `Up to ${megabytes(bytes)} and ${duration(seconds)}. Nobody is alerted, and nothing is kept.`,
     );
-    panel.hidden = false;
-    picker.focus();
+    openDialog(panel, draw);
   }
 
   $("#open-trial").onclick = open;
-  $("#close-trial").onclick = () => {
-    panel.hidden = true;
-    messages = [];
-    report("");
-    $("#open-trial").focus();
-  };
   picker.onchange = () => picker.files[0] && start(picker.files[0]);
   // Left to the browser, a dropped file would replace the dashboard.
   addEventListener("dragover", (event) => event.preventDefault());
@@ -103,7 +118,6 @@ export function trialView(link) {
     if (!file) return;
     event.preventDefault();
     if (canOperate()) start(file);
-    else showError(new Error("Trying a recording needs the token to operate."));
+    else toast("Trying a recording needs the token to operate.");
   });
-  addEventListener("resize", draw);
 }

@@ -1,0 +1,37 @@
+// Sending what a person asked for, and telling them if it was not done.
+
+import { personName, whenNamed } from "./identity.js";
+import { link } from "./link.js";
+import { redraw, toast } from "./page.js";
+import { roomName } from "./state.js";
+import { failure, plain } from "./words.js";
+
+// A command that changes something, in the name of whoever is at the screen.
+export const order = (type, fields) =>
+  link.command(type, { ...fields, by: personName() || undefined });
+
+// `action` completes "Could not". Gives the command's result, or nothing if it failed.
+export async function attempt(action, command) {
+  const result = await command.catch((error) => toast(failure(action, error)));
+  if (result?.warning) toast(`Done, but ${plain(result.warning)}.`);
+  redraw();
+  return result;
+}
+
+export const theAlert = ({ source }) => `the alert in ${roomName(source)}`;
+
+// The name is asked for afterwards, so that it never delays an answer.
+export function acknowledge(incident) {
+  const send = () =>
+    attempt(`acknowledge ${theAlert(incident)}`, order("acknowledge", { id: incident.id }));
+  whenNamed(send);
+  return send();
+}
+
+export function mark(incident, mark) {
+  const { id } = incident;
+  if (!incident.acknowledged && !incident.quiet) {
+    whenNamed(() => attempt("keep your name", order("acknowledge", { id })));
+  }
+  return attempt(`mark ${theAlert(incident)}`, order("mark", { id, mark }));
+}
