@@ -39,7 +39,8 @@ def describe(message: Reading | Status | News) -> str:
         case Status():
             until = message.paused_until
             why = f"until {clock.local(until)}" if until else message.reason
-            return f"{source}: {message.state}" + (f" ({why})" if why else "")
+            quiet = ", in quiet hours" if message.quiet else ""
+            return f"{source}: {message.state}" + (f" ({why})" if why else "") + quiet
         case Alert():
             kind = "TEST ALERT" if message.test else "ALERT"
             why = f" ({message.reason})" if message.event == "end" else ""

@@ -35,6 +35,8 @@ class Wording:
         else:
             title = TITLES.get(message.event, message.event)
             text = message.text.replace(message.source or "", room)
+            if message.rooms and not room:  # A hub has lost a whole device.
+                room = message.rooms[0].partition("/")[0]
         title += " (TEST)" if getattr(message, "test", False) else ""
         urgent = is_call(message) and getattr(message, "level", "high") == "high"
         linked = is_call(message) and self.links.public_url

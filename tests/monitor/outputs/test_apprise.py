@@ -75,6 +75,11 @@ def test_on_a_hub_the_room_comes_before_its_device(ntfy, hub, room):
     assert ntfy(deaf, hub=hub)[1]["message"] == f"{room} is not being heard"
 
 
+def test_a_lost_device_is_named_in_the_title(ntfy):
+    lost = Notice(event="deaf", rooms=["ward/a", "ward/b"], text=".")
+    assert ntfy(lost, hub=True)[1]["title"] == "ward: needs attention"
+
+
 def test_each_target_is_an_output_of_its_own(receiver):
     opened = outputs("apprise", f"ntfy://127.0.0.1:{receiver.port}/one/two?to=one", name="phone")
     for output in opened:

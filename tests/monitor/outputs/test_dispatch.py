@@ -1,12 +1,18 @@
 """A real monitor, with real receivers that fail in each way."""
 
-import pytest
+import json
 
+import pytest
+import requests
+
+from support.broker import Broker
+from support.daemon import Daemon
 from support.news import row
 from support.programs import wait_until
 from support.voices import shriek
 from support.webhook import Receiver
 
+TOKEN = "t" * 20
 # Nothing is retried or timed out in these tests, so what arrives has not waited for either.
 NO_RETRIES = (
     "from escalation_monitor.outputs import queue, transport\n"
@@ -130,4 +136,32 @@ def test_those_who_were_told_learn_that_it_is_taken_and_nobody_else(monitor, rec
         wait_until(lambda: "acknowledged" in events(receiver))
         wait_until(lambda: phone.messages and phone.messages[-1]["title"] == "Lounge: alert taken")
     assert "Ann" in phone.messages[-1]["message"]
+    assert other.tries == 0
+
+
+def test_a_hub_routes_by_device_and_its_button_outlives_a_restart(
+    monitor, tmp_path, receiver, other
+):
+    with Broker(tmp_path) as broker:
+        hub = Daemon(tmp_path / "hub", command="hub")
+        hub.config.write_text(
+            f'{broker.toml}[server]\npublic_url = "{hub.url}"\noperate_token = "{TOKEN}"\n'
+            f'[[apprise]]\nname = "Nurse"\nurl = "ntfy://127.0.0.1:{receiver.port}/ward"\n'
+            'rooms = ["ward/*"]\n' + webhook(other, 'rooms = ["annexe/*"]')
+        )
+        with hub:
+            desk, device = hub.client(TOKEN), monitor(f'device = "ward"\n{broker.toml}')
+            desk.expect("status", source="ward/stdin")
+            reason = "'webhook 1' has 'annexe/*' in its rooms, but no room is called that"
+            desk.expect("heartbeat", problems=[{"part": "routing", "reason": reason}])
+            device.feed(row())
+            desk.expect("incident", ended=bool, deliveries=states(Nurse="delivered"))
+            hub.stop()
+            hub.start()
+            (button,) = json.loads(receiver.requests[0][0]["X-Actions"])
+            with requests.Session() as phone:
+                phone.trust_env = False
+                phone.post(button["url"], headers=button["headers"], timeout=60).raise_for_status()
+            wait_until(lambda: receiver.messages[-1]["title"] == "stdin (ward): alert taken")
+    assert receiver.messages[-1]["message"].startswith("Nurse has taken the alert in stdin (ward)")
     assert other.tries == 0
