@@ -1,6 +1,7 @@
 """Who is told of what: each contact's rooms, hours and level."""
 
 import fnmatch
+import functools
 import unicodedata
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
@@ -56,15 +57,19 @@ class Routing:
 
     def complaint(self, rooms: Collection[str]) -> str:
         """Which entries of the contacts' ``rooms`` name none of these, or nothing."""
-        complaints = [
-            f"{name!r} has {pattern!r} in its rooms, but no room is called that"
-            + "".join(f" (did you mean {each!r}?)" for each in get_close_matches(pattern, rooms, 1))
+        unmatched = [
+            (name, pattern)
             for name, contact in self.contacts.items()
             for pattern in contact.rooms
             if not any(self._matches(pattern, room) for room in rooms)
         ]
-        more = [f"{len(complaints) - SHOWN} more match no room"] if complaints[SHOWN:] else []
-        return "; ".join(complaints[:SHOWN] + more)
+        complaints = [
+            f"{name!r} has {pattern!r} in its rooms, but no room is called that"
+            + "".join(f" (did you mean {each!r}?)" for each in get_close_matches(pattern, rooms, 1))
+            for name, pattern in unmatched[:SHOWN]
+        ]
+        more = [f"{len(unmatched) - SHOWN} more match no room"] if unmatched[SHOWN:] else []
+        return "; ".join(complaints + more)
 
     def tier(self, *, second: bool) -> dict[str, ContactSettings]:
         return {name: each for name, each in self.contacts.items() if each.second_contact is second}
@@ -83,5 +88,6 @@ class Routing:
         return any(fnmatch.fnmatchcase(_fold(name), pattern) for name in names)
 
 
+@functools.lru_cache(4_096)
 def _fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
