@@ -61,6 +61,12 @@ def test_any_label_is_kept_and_those_without_a_level_are_named(tmp_path, capsys)
     assert levels(manifest)[1::2] == [("Annoyed", "low"), ("wütend = laut", "high")]
 
 
+def test_audio_that_a_sheet_does_not_list_is_named(tmp_path, capsys):
+    write_lines(tmp_path / "a.wav"), write_lines(tmp_path / "b.wav")
+    tools("import", "sheet", write_lines(tmp_path / "s.csv", "file", "a"), "-o", tmp_path / "m.csv")
+    assert "b.wav: left out, since s.csv does not list it" in capsys.readouterr().err
+
+
 def test_labels_in_a_column_of_any_name(tmp_path, capsys):
     sheet = write_lines(tmp_path / "s.csv", "file,Mood", "a,calm", "b,3")
     arguments = "import", "sheet", sheet, "-o", tmp_path / "m.csv"

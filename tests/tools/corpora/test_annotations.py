@@ -30,6 +30,8 @@ def read(tmp_path, text, name="a.txt", **options):
         "tmin\ttier\ttext\ttmax\n0\tevents\t?\t5\n5.000000\tevents\trow\t8.000000\n",
         f"{RAVEN}Annotation\n1\tWaveform 1\t1\t5.0\t8.0\t0\trow\n",
         f"{RAVEN}File Offset (s)\tCall\n1\tWaveform 1\t1\t605\t608\t0\t5\trow\n",
+        "line,tmin,tier,text,tmax\n1,5,events,row,8\n",
+        f"{RAVEN}Avg Power Density (dB FS/Hz)\tCall\n1\tWaveform 1\t1\t5\t8\t0\t-60\trow\n",
         "start,end,annotation\n0,5,\n5,8,row\n8,12,\n",
         "Name,Start,Duration\nrow,0:05.000,0:03.000\n",
         "file,start,end,emotion\na.wav,0 days 00:00:05,0 days 00:00:08,row\n",

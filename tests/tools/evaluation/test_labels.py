@@ -71,6 +71,13 @@ def test_one_sheet_for_many_recordings(tmp_path, capsys):
         from_sheet(sheet, recordings[:1])
 
 
+def test_label_files_may_have_a_folder_of_their_own(tmp_path, capsys):
+    audio, folder = write_lines(tmp_path / "audio/a.wav"), tmp_path / "labels"
+    write_lines(folder / "a.txt", "1\t2"), write_lines(folder / "b.txt", "3\t4")
+    assert rows_in(beside(find_recordings([audio], folder, None), "", folder)) == {audio: [(1, 2)]}
+    assert "b.txt: not read" in capsys.readouterr().err
+
+
 def test_whatever_a_folder_holds_besides_is_named(tmp_path, capsys):
     others = [".hidden", "b.TextGrid", "c.dss"]
     for name in ("a.wav", "a.txt", "._a.wav", "out/events.csv", ".hidden/d.wav", *others[1:]):

@@ -11,7 +11,7 @@ from escalation_monitor.commands.summary import Summary
 from escalation_monitor.errors import AudioError
 from escalation_monitor.messages import DEFAULT_SENSITIVITY, SENSITIVITIES
 from escalation_tools.evaluation import labels, report
-from escalation_tools.evaluation.events import Trace
+from escalation_tools.evaluation.events import LATE_S, Trace
 from escalation_tools.evaluation.figures import Evaluation, table
 from escalation_tools.notes import note
 
@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--labels",
         type=Path,
-        metavar="SHEET",
-        help="with the columns file, start and end (default: a label file beside each recording)",
+        metavar="SHEET_OR_FOLDER",
+        help="a sheet of file, start and end, or where the label files are (default: beside each)",
     )
     add(
         "--row-label",
@@ -49,10 +49,10 @@ def main(options: argparse.Namespace) -> int:
     if options.out:
         report.check_folder(options.out)
     recordings = labels.find_recordings(options.recordings, options.labels, options.out)
-    if options.labels:
+    if options.labels and not options.labels.is_dir():
         stretches = labels.from_sheet(options.labels, recordings, options.label_column)
     else:
-        stretches = labels.beside(recordings, options.label_column)
+        stretches = labels.beside(recordings, options.label_column, options.labels)
     rows = labels.rows_in(stretches, options.row_label)
 
     # The largest first, so that no core is left alone with one at the end.
@@ -70,6 +70,8 @@ def main(options: argparse.Namespace) -> int:
         else:
             scores = [None if math.isnan(score) else round(score, 2) for score in summary.scores]
             traces[path] = Trace(scores, rows[path])
+            if rows[path] and (end := rows[path][-1][1]) > len(scores) + LATE_S:
+                remarks.append(f"{path}: a row ends at {end:g} s, but it lasts {len(scores)} s")
             remarks += (f"{path}: {warning}" for warning in summary.warnings)
     for remark in remarks:
         note(remark)

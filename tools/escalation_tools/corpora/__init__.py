@@ -50,13 +50,19 @@ def read_corpus(
 
 
 def unused_files(kind: str, folder: Path, clips: Sequence[Clip]) -> list[str]:
-    """One line for each file in the folder that no clip came from.
+    """One line for each file that no clip came from: in the folder, or beside a sheet's audio.
 
     A public corpus's documents, and its clips in further formats, are expected.
     """
-    if not folder.is_dir():
-        return []
     used = {clip.path for clip in clips}
+    if not folder.is_dir():
+        homes = filter(Path.is_dir, {path.parent for path in used} if kind == "sheet" else ())
+        others = sorted(path for home in homes for path in home.iterdir() if path not in used)
+        return [
+            f"{path}: left out, since {folder.name} does not list it"
+            for path in others
+            if path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith(".")
+        ]
     if kind == "labels":
         used.update(*annotations.files_beside(used).values())
     formats = {clip.path.stem: clip.path.suffix for clip in clips if kind in PUBLIC}

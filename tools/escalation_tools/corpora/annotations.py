@@ -1,5 +1,6 @@
 """Labelled stretches of recordings, from Audacity, Praat, ELAN, Raven or any sheet."""
 
+import functools
 import io
 import itertools
 import math
@@ -22,12 +23,12 @@ SUFFIXES = (".txt", ".csv", ".tsv", ".table", ".textgrid", ".eaf", *WORKBOOKS)
 COLUMNS = {
     "file": (*columns.FILE, "begin_(path|file)"),
     **columns.TIMES,
-    "label": ("level", *columns.LABEL, "kind", "type"),
+    "label": ("level", *columns.LABEL, "kind", "type", "text"),
     "speaker": columns.SPEAKER,
     "tier": ("tier_name",),
 }
 NOT_LABELS = re.compile(
-    r"selection|view|channel|id|index|n[or]|path|(low|high)_freq_hz|file_(path|offset_s)"
+    r"selection|view|channel|id|index|line|n[or]|path|.*_(hz|db|db_fs)|file_(path|offset_s)"
     r"|(begin|end)_(time_.*|path|file)|duration_.*"
 )
 REMARKS = re.compile("(note|comment|remark)s?")
@@ -47,20 +48,26 @@ class Stretch:
     file: str = ""
 
 
-def files_beside(recordings: Iterable[Path]) -> dict[Path, list[Path]]:
-    """The label files that have each recording's name."""
-    by_folder: dict[Path, dict[str, list[Path]]] = {}
-    found = {}
-    for recording in recordings:
-        if recording.parent not in by_folder:
-            named = by_folder[recording.parent] = defaultdict(list)
-            for path in sorted(recording.parent.iterdir()):
-                if path.suffix.lower() in SUFFIXES:
-                    stem = re.sub(r"\.table\.\d+\.selections$", "", fold(path.stem))  # Raven's.
-                    named[stem].append(path)
-        names = dict.fromkeys((fold(recording.stem), fold(recording.name)))
-        found[recording] = [path for name in names for path in by_folder[recording.parent][name]]
-    return found
+def files_beside(recordings: Iterable[Path], folder: Path | None = None) -> dict[Path, list[Path]]:
+    """The label files that have each recording's name, in ``folder`` or else beside it."""
+
+    @functools.cache
+    def index(place: Path) -> dict[str, list[Path]]:
+        named = defaultdict(list)
+        for path in sorted(place.iterdir()):
+            if path.suffix.lower() in SUFFIXES:
+                stem = re.sub(r"\.table\.\d+\.selections$", "", fold(path.stem))  # Raven's.
+                named[stem].append(path)
+        return named
+
+    return {
+        recording: [
+            path
+            for name in dict.fromkeys((fold(recording.stem), fold(recording.name)))
+            for path in index(folder or recording.parent)[name]
+        ]
+        for recording in recordings
+    }
 
 
 def read_beside(files: Sequence[Path], tier: str = "") -> list[Stretch]:

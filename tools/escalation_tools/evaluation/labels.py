@@ -14,16 +14,19 @@ ANY_LABEL = "*"
 Rows = list[tuple[float, float]]
 
 
-def find_recordings(places: Sequence[Path], sheet: Path | None, out: Path | None) -> list[Path]:
+def find_recordings(places: Sequence[Path], labels: Path | None, out: Path | None) -> list[Path]:
+    """``labels`` is a sheet for all, or the folder of the label files if they are not beside."""
     given = (audio_files(place) if place.is_dir() else [place] for place in places)
     recordings = list({path.resolve(): path for paths in given for path in paths}.values())
     if not recordings:
         raise DataError(f"{places[0]} holds no recordings")
     if missing := [path for path in recordings if not path.exists()]:
         raise DataError(f"no such file or folder: {listing(missing)}")
-    labels = [[sheet]] if sheet else files_beside(recordings).values()
-    used = {path.resolve() for paths in (recordings, *labels) for path in paths}
-    for place in filter(Path.is_dir, places):
+    files = (
+        [[labels]] if labels and not labels.is_dir() else files_beside(recordings, labels).values()
+    )
+    used = {path.resolve() for paths in (recordings, *files) for path in paths}
+    for place in filter(Path.is_dir, dict.fromkeys([*places, labels or places[0]])):
         written = out.resolve() if out and out.resolve() != place.resolve() else None
         for path in passed_over(place, ()):
             if (real := path.resolve()) not in used and written not in real.parents:
@@ -31,9 +34,11 @@ def find_recordings(places: Sequence[Path], sheet: Path | None, out: Path | None
     return recordings
 
 
-def beside(recordings: Sequence[Path], tier: str = "") -> dict[Path, list[Stretch]]:
+def beside(
+    recordings: Sequence[Path], tier: str = "", folder: Path | None = None
+) -> dict[Path, list[Stretch]]:
     """From the label file of each. An empty one says that the recording holds no row."""
-    found = files_beside(recordings)
+    found = files_beside(recordings, folder)
     if bare := [path for path in recordings if not found[path]]:
         raise DataError(
             f"{listing(bare)} has no labels: save {bare[0].stem}.txt, .csv, .TextGrid or .eaf "
