@@ -34,7 +34,9 @@ class Wording:
             title, text = f"{message.level} alert", _sentence(message, room)
         else:
             title = TITLES.get(message.event, message.event)
-            text = message.text.replace(message.source or "", room)
+            # The backticks around a command are for a terminal. Those of a room's name stay.
+            parts = message.text.split(message.source) if message.source else [message.text]
+            text = room.join(part.replace("`", "") for part in parts)
             if message.rooms and not room:  # A hub has lost a whole device.
                 room = message.rooms[0].partition("/")[0]
         title += " (TEST)" if getattr(message, "test", False) else ""

@@ -80,6 +80,11 @@ def test_a_lost_device_is_named_in_the_title(ntfy):
     assert ntfy(lost, hub=True)[1]["title"] == "ward: needs attention"
 
 
+def test_advice_loses_its_backticks_and_a_name_keeps_them(ntfy):
+    deaf = Notice(event="deaf", source="Jo`s room", text="Jo`s room is deaf; see `devices`")
+    assert ntfy(deaf)[1]["message"] == "Jo`s room is deaf; see devices"
+
+
 def test_each_target_is_an_output_of_its_own(receiver):
     opened = outputs("apprise", f"ntfy://127.0.0.1:{receiver.port}/one/two?to=one", name="phone")
     for output in opened:
