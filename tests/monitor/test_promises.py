@@ -115,7 +115,7 @@ class Ward(RuleBasedStateMachine):
 
     @rule(high=st.booleans())
     def a_new_row_begins(self, high):
-        for score in (CALM, 2.0, 6.0)[: 2 + high]:
+        for score in (CALM, 2.0, 6.0, 7.0) if high else (CALM, 2.0, 3.0):
             self.the_room_changes(score, carried=True)
 
     def all_up(self):

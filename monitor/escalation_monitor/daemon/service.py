@@ -75,6 +75,7 @@ class _Service:
             self._mqtt.append(publisher.Mqtt(config.mqtt, board, history, controls))
         self._outputs = dispatch.Outputs(config, board, history, hub=hub, extra=self._mqtt)
         self._rooms.recover()
+        history.commit(patient=True)
         second = any(each.second_contact for each in (*config.webhook, *config.apprise))
         self._reminders = Reminders(config.alerts, board, second_contact=second)
         self._deafness = Deafness(config.alerts.deaf_after_s, board, history)

@@ -118,7 +118,7 @@ class Member:
                 self._take_action(action)
             advanced, memo.cursor = reply.seq != memo.cursor, reply.seq
             self._remember()
-        if self._beat and reply.seq < self._beat.seq and advanced:
+        if advanced and (memo.unsent or (self._beat and reply.seq < self._beat.seq)):
             self.sync()
 
     def share(self, incident: Incident) -> None:
@@ -136,7 +136,12 @@ class Member:
 
     def sync(self) -> None:
         memo, changes, size = self.memo, [], 0
-        for alert_id in list(memo.unsent)[:EDITS_PER_SYNC] if memo.commands else ():
+        # Release 0.1 takes a record whole, so first merge all that was changed at its end.
+        caught_up = (
+            self.heard_at is not None and self._beat and (memo.cursor or 0) >= self._beat.seq
+        )
+        ready = memo.commands and (memo.version or caught_up)
+        for alert_id in list(memo.unsent)[:EDITS_PER_SYNC] if ready else ():
             if not (incident := self._incidents.find(alert_id)):
                 del memo.unsent[alert_id]
             elif size < wire.PAGE_BYTES:

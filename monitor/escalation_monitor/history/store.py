@@ -178,6 +178,8 @@ class Store:
             return self._writer
         # A large file is not checked at the start, which it would delay, but by its first backup.
         thorough = self.suspect or self._writer is not None or self.size <= SMALL_BYTES
+        if self._writer and not self.suspect:
+            self._show("something else has changed the history's file, so it was checked")
         self._disconnect()
         self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         # Format 1 kept a twin of the file, which now serves as the first backup.
@@ -240,11 +242,13 @@ class Store:
         if restored or self._wreck or self._latest:
             outcome = "has been restored from its backup" if restored else "had no backup"
             kept = f"; the damaged file is kept as {self._wreck.name}" if self._wreck else ""
-            self._repair = f"the history was damaged, and {outcome}{kept}"
-            self._repaired_at = time.monotonic()
+            self._show(f"the history was damaged, and {outcome}{kept}")
         with self._queue_lock:
             _add(self._latest, self._waiting, WAITING_WRITES)
             self._waiting, self._latest = self._latest, OrderedDict()
+
+    def _show(self, repair: str) -> None:
+        self._repair, self._repaired_at = repair, time.monotonic()
 
     def _disconnect(self) -> None:
         with self._reader_lock:

@@ -7,8 +7,10 @@ import signal
 import socket
 import time
 
+import numpy as np
 import pytest
 
+from escalation_monitor.common import clock
 from support.news import row, write_wav
 from support.programs import free_port, is_listening, wait_until
 from support.voices import hum, shriek
@@ -20,6 +22,12 @@ from escalation_monitor.daemon import service
 service.CLOCK_JUMP_SHOWN_S = 2
 true_time = time.time
 time.time = lambda: true_time() + {seconds} * os.path.exists("{flag}")
+"""
+SLOW_SCORER = """
+import time
+from escalation_monitor.detection.detector import Detector
+push = Detector.push
+Detector.push = lambda self, block: time.sleep(len(block) / 32_000) or push(self, block)
 """
 HANGING_SCORER = """
 import os, time
@@ -71,29 +79,48 @@ def test_sigterm_ends_the_open_alert_and_tells_clients_outputs_and_systemd(monit
     assert {"READY=1", "STOPPING=1"} <= set(notifications())
 
 
-def test_sigkill_loses_no_alert_and_leaves_none_open(monitor):
-    daemon = monitor()
-    client = daemon.client()
-    daemon.feed(shriek(3))
-    start = client.expect("alert", event="start")
-    daemon.kill()
-    end = daemon.start().client(since=start["seq"]).expect("alert", event="end")
-    assert (end["id"], end["reason"]) == (start["id"], "stopped")
+def test_after_sigkill_the_end_is_sent_with_the_true_peak_and_length(monitor):
+    with Receiver() as receiver:
+        daemon = monitor(f'[[webhook]]\nurl = "{receiver.url}"')
+        client = daemon.client()
+        while not client.seen("alert"):
+            daemon.feed(shriek(1))
+            client.expect("reading")
+            client.command("trend", seconds=1)
+        (start,) = client.seen("alert")
+        client.expect("heartbeat")
+        client.expect("heartbeat")
+        daemon.feed(shriek(3))
+        peak = max(client.expect("reading")["score"] for _ in range(3))
+        client.command("review", since=0, until=1)  # Waits for the disk.
+        daemon.kill()
+        end = daemon.start().client(since=start["seq"]).expect("alert", event="end")
+        wait_until(lambda: "end" in [each["event"] for each in receiver.messages])
+    assert (end["id"], end["reason"], end["score"]) == (start["id"], "stopped", peak)
+    assert peak > start["score"]
+    assert float(table(daemon)[0]["duration_s"]) >= 0.9
     assert "stopped" in [gap["state"] for gap in table(daemon, "gaps")]
 
 
-def test_starved_of_cpu_it_drops_audio_says_so_and_catches_up(monitor, tmp_path):
-    daemon = monitor("", "--source", write_wav(tmp_path / "a.wav", hum(200)))
+def test_starved_of_cpu_it_drops_audio_says_so_and_keeps_the_alert_whole(monitor, tmp_path):
+    daemon = monitor(
+        "",
+        "--source",
+        write_wav(tmp_path / "a.wav", np.concatenate([hum(1), shriek(200)])),
+        prelude=SLOW_SCORER,
+    )
     client = daemon.client()
-    client.expect("reading")
-    client.expect("reading")
+    client.expect("alert", event="start")
     daemon.process.send_signal(signal.SIGSTOP)
     time.sleep(8)
     daemon.process.send_signal(signal.SIGCONT)
     client.expect("heartbeat", problems=in_trouble("audio"))
     assert daemon.health()["status"] == "degraded"
     assert daemon.health()["sources"]["a"]["dropped_s"] > 3
-    client.expect("reading", level="low")
+    client.expect("reading", level="high")
+    assert not client.seen("alert", event="end")
+    gaps = [each for each in table(daemon, "gaps") if each["state"] == "overloaded"]
+    assert sum(clock.unix(each["ended"]) - clock.unix(each["started"]) for each in gaps) >= 8
 
 
 def test_stuck_scoring_is_shown_and_starves_the_watchdog(monitor, systemd, tmp_path):
@@ -158,6 +185,15 @@ def test_a_clock_jump_is_shown_and_changes_nothing(monitor, tmp_path, years):
     assert client.expect("alert", event="end")["seq"] > first["seq"]
     daemon.stop()
     assert len(table(daemon.start())) == 2
+
+
+def test_a_restart_with_the_clock_behind_keeps_the_pause_and_says_why(monitor, tmp_path):
+    daemon = monitor(prelude=JUMPING_CLOCK.format(seconds=-3e7, flag=tmp_path / "jump"))
+    daemon.client().command("pause", source="stdin", seconds=600)
+    daemon.kill()
+    (tmp_path / "jump").touch()
+    status = daemon.start().client().expect("status")
+    assert (status["state"], "clock was behind" in status["reason"]) == ("paused", True)
 
 
 def test_a_taken_port_is_a_one_line_error(monitor):

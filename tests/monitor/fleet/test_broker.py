@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from escalation_monitor.config.settings import MqttSettings
+from escalation_monitor.errors import ConfigError
+from escalation_monitor.fleet.broker import verify
 from support.broker import Broker
-from support.certificates import make_certificate
+from support.certificates import make_authority, make_certificate
 from support.daemon import Daemon
 from support.programs import find_program
 
@@ -49,3 +52,27 @@ def test_a_refusal_is_explained(monitor, guarded, device, login, cause):
     daemon = monitor(f'device = "{device}"\n' + guarded.login("ward", **login))
     daemon.client().expect("heartbeat", problems=lambda problems: cause in str(problems))
     assert not re.search("s3cret|wr0ng", daemon.log)
+
+
+STRICT_AS_PYTHON_3_13 = """
+import ssl
+usual = ssl.create_default_context
+def strict(*arguments, **options):
+    context = usual(*arguments, **options)
+    context.verify_flags |= ssl.VERIFY_X509_STRICT
+    return context
+ssl.create_default_context = strict
+"""
+
+
+def test_an_authority_made_by_mosquittos_recipe_is_trusted(monitor, tmp_path):
+    authority, certificate, key = make_authority(tmp_path)
+    with Broker(tmp_path, f"certfile {certificate}\nkeyfile {key}\nallow_anonymous true") as broker:
+        daemon = monitor(f'{broker.toml}ca_file = "{authority}"', prelude=STRICT_AS_PYTHON_3_13)
+        daemon.client().expect("heartbeat", problems=[])
+
+
+@pytest.mark.parametrize("host", ["broker..localhost", "x" * 64])
+def test_a_host_that_cannot_be_looked_up_is_refused_at_the_start(host):
+    with pytest.raises(ConfigError, match="not a host name"):
+        verify(MqttSettings(host=host))

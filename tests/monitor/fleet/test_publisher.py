@@ -30,6 +30,16 @@ def test_a_room_is_published_and_the_will_tells_of_a_crash(monitor, broker):
     assert (heard.on("/active")[1], heard.on("/active")[-1]) == ("ON", "OFF")
 
 
+def test_the_will_of_an_earlier_connection_does_not_stand(monitor, broker):
+    heard, topic = broker.subscribe("escalation/ward/availability"), "escalation/ward/availability"
+    monitor(ROOM + broker.toml)
+    wait_until(lambda: heard.messages)
+    heard.client.publish(topic, "offline", qos=1, retain=True)
+    wait_until(lambda: heard.on(topic) == ["online", "offline", "online"])
+    late = broker.subscribe(topic)
+    assert wait_until(lambda: late.on(topic)) == ["online"]
+
+
 def test_discovery_is_retained_and_withdrawn_with_its_room(monitor, broker):
     heard = broker.subscribe("homeassistant/#")
     daemon = monitor(ROOM + broker.toml + "home_assistant = true")
