@@ -44,6 +44,7 @@ class Memo(Struct, array_like=True):
     erasures: list[Action] = []
     version: str = ""
     commands: bool = True
+    run: str = ""
 
 
 class Member:
@@ -56,21 +57,22 @@ class Member:
         self.heard_at: float | None = None
         """None while it is offline."""
         self._beat: wire.Heartbeat | None = None
-        self._former_run = ""
+        self._former_run: str | None = None
         self._twinned_at = -float("inf")
         self._skew_s = 0.0
         self._unvouched: set[str] = set()
         self._problems: dict[str, str] = {}
 
     def take_heartbeat(self, beat: wire.Heartbeat) -> None:
-        now, memo, last = time.monotonic(), self.memo, self._beat
-        if last and last.run != beat.run:
-            if beat.run == self._former_run:
-                self._twinned_at = now
-            self._former_run = last.run
+        now, memo = time.monotonic(), self.memo
+        if beat.run == self._former_run:
+            self._twinned_at = now
         twinned = now - self._twinned_at < SILENT_S
-        if (not last or last.run != beat.run) and beat.seq < (memo.cursor or 0) and not twinned:
-            memo.cursor = 0  # Its history has been replaced, or has lost its last writes.
+        if beat.run != memo.run:
+            self._former_run, memo.run = memo.run, beat.run
+            first_seq = beat.seq if beat.first_seq is None else beat.first_seq
+            if first_seq < (memo.cursor or 0) and not twinned:
+                memo.cursor = 0  # Its history has been restored, or has lost its last writes.
         self._beat, self.heard_at = beat, now
         skew_s = time.time() - clock.unix(beat.time)
         self._skew_s = skew_s if abs(skew_s) > SKEW_S else 0
@@ -114,6 +116,8 @@ class Member:
             memo.erasures = [each for each in memo.erasures if each.id not in reply.erased]
             for sent in reply.messages:
                 self._take_news(sent, reply.traces.get(sent.id), old=self._is_old(sent, reply))
+                if isinstance(sent, Incident) and self._history.was_erased(sent.id):
+                    self._erase_again(sent)
             for action in reply.actions:
                 self._take_action(action)
             advanced, memo.cursor = reply.seq != memo.cursor, reply.seq
@@ -220,6 +224,15 @@ class Member:
             merged = self._incidents.merge(theirs, seen=sent.id not in self.memo.unsent)
             if merged and edits.differs(merged, theirs):
                 self.share(merged)
+
+    def _erase_again(self, sent: Incident) -> None:
+        """A backup has brought back to the device what was erased."""
+        source, detail = self._name(sent.source), "one alert, which a backup had brought back"
+        waiting = (each for each in self.memo.erasures if each.source == source)
+        if not any(each.alert in (sent.id, None) for each in waiting):
+            self.memo.erasures.append(
+                Action(source=source, action="erase", detail=detail, alert=sent.id)
+            )
 
     def _is_old(self, sent: Alert | Incident, reply: wire.Synced) -> bool:
         if reply.old is not UNSET:

@@ -111,6 +111,7 @@ class Mqtt:
             statuses=[room.status for room in self._board.rooms.values()],
             open=[each.id for each in self._board.incidents.open()],
             version=VERSION,
+            first_seq=self._history.first_seq,
         )
         self._broker.publish(self._topics.of("heartbeat"), beat)
 

@@ -54,7 +54,7 @@ class Topics(NamedTuple):
 
 
 class Heartbeat(messages.Heartbeat, frozen=True, kw_only=True):
-    """``run`` changes at each start, and ``open`` lists the alerts that have not ended."""
+    """``run`` and ``first_seq`` change at each start. ``open`` lists the alerts not yet ended."""
 
     protocol: Literal[1]
     run: Text
@@ -62,6 +62,7 @@ class Heartbeat(messages.Heartbeat, frozen=True, kw_only=True):
     statuses: list[Status]
     open: list[Text]
     version: Text = ""
+    first_seq: Count | None = None
 
 
 class Sync(Command, frozen=True):

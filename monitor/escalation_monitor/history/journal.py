@@ -55,6 +55,8 @@ class History:
         self._known = {room for (room,) in self._store.read("SELECT DISTINCT source FROM gaps")}
         last = self.recall("clock", {"seq": 0, "age": 0, "time": time.time()})
         self.seq: int = last["seq"]
+        self.first_seq = self.seq
+        """Where this run took up the numbering."""
         self.last_alive = clock.stamp(last["time"])
         self._least_seq = self.seq + UNSTORED  # A killed monitor may have used some numbers.
         last_gap = self._store.read("SELECT rowid FROM gaps ORDER BY rowid DESC LIMIT 1")

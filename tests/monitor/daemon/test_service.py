@@ -26,8 +26,10 @@ time.time = lambda: true_time() + {seconds} * os.path.exists("{flag}")
 SLOW_SCORER = """
 import time
 from escalation_monitor.detection.detector import Detector
+from escalation_monitor.daemon import listener
+listener.STARTING_BACKLOG_S = listener.BACKLOG_S
 push = Detector.push
-Detector.push = lambda self, block: time.sleep(len(block) / 32_000) or push(self, block)
+Detector.push = lambda self, block: time.sleep(len(block) / 64_000) or push(self, block)
 """
 HANGING_SCORER = """
 import os, time

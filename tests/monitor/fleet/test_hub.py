@@ -1,9 +1,11 @@
 import json
+import shutil
 import signal
 
 import pytest
 from msgspec import to_builtins
 
+from escalation_monitor.history import backup
 from support.broker import Broker
 from support.daemon import Daemon
 from support.news import alert, reading, row, sheet, status
@@ -173,6 +175,24 @@ def test_who_did_what_and_an_erasure_reach_both_ends(hub, device):
     assert "once it is back" in hub.desk.command("erase", source="ward/stdin")["warning"]
     device.start()
     wait_until(lambda: sheet(device.state) == sheet(hub.state) == [])
+
+
+def test_a_restored_device_gets_back_its_edits_and_its_erasures(hub, device, tmp_path):
+    ids = []
+    for _ in range(2):
+        device.feed(row())
+        ids.append(hub.desk.expect("alert", event="end")["id"])
+    local = device.client()
+    local.command("review", since=0, until=1)  # Waits for the disk.
+    backup.snapshot(device.state, tmp_path / "copy")
+    local.command("erase", source="stdin", id=ids[0])
+    local.command("note", id=ids[1], note="later")
+    wait_until(lambda: [each["note"] for each in sheet(hub.state)] == ["later"])
+    device.stop()
+    shutil.rmtree(device.state / "history")
+    backup.install_snapshot(tmp_path / "copy", device.state / "history")
+    device.start()
+    wait_until(lambda: [each["note"] for each in sheet(device.state)] == ["later"])
 
 
 def test_without_commands_the_hub_says_what_stays_with_it(monitor, broker, hub):

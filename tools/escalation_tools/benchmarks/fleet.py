@@ -2,13 +2,9 @@
 
 import argparse
 import json
-import os
-import shutil
-import subprocess
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -40,7 +36,7 @@ def main(options: argparse.Namespace) -> int:
     print("| Devices | Messages | Shown | Median | 99th percentile | Hub's CPU | Resident |")
     print("|---|---|---|---|---|---|---|")
     for count in (1, options.devices):
-        with _broker() as port:
+        with rig.broker() as port:
             _measure(port, count, options.seconds)
     return 0
 
@@ -91,19 +87,6 @@ class _Device:
             {"type": kind, "source": source, "time": clock.stamp()} | fields
         )
         self.client.publish(self._topics.of(kind, source), payload, qos=int(kind == "alert"))
-
-
-@contextmanager
-def _broker() -> Iterator[int]:
-    program = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-    if program is None:
-        raise DataError("this benchmark needs Mosquitto; on Debian: sudo apt install mosquitto")
-    port = rig.free_port()
-    with subprocess.Popen([program, "-p", str(port)], stderr=subprocess.DEVNULL) as broker:
-        try:
-            yield port
-        finally:
-            broker.kill()
 
 
 def _measure(port: int, count: int, seconds: int) -> None:

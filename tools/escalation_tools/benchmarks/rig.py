@@ -1,12 +1,19 @@
 """What the measurements of the live path share: a real monitor in its own process, and talk."""
 
+import itertools
+import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -21,11 +28,20 @@ MEGABYTE = 1e6
 
 
 @contextmanager
-def running(*arguments: str, config: str = "") -> Iterator[tuple[psutil.Popen, str]]:
-    """Start `run` or `hub` afresh on a free port. Gives the process and its websocket's address."""
+def running(
+    *arguments: str, config: str = "", state_dir: Path | None = None
+) -> Iterator[tuple[psutil.Popen, str]]:
+    """Start `run` or `hub` on a free port. Gives the process and its websocket's address."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "config.toml").write_text(config, encoding="utf-8")
-        place = ["--port", "0", "--state-dir", folder, "--config", f"{folder}/config.toml"]
+        place = [
+            "--port",
+            "0",
+            "--state-dir",
+            str(state_dir or folder),
+            "--config",
+            f"{folder}/config.toml",
+        ]
         command = [*MONITOR, *arguments, *place]
         with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             try:
@@ -37,6 +53,49 @@ def running(*arguments: str, config: str = "") -> Iterator[tuple[psutil.Popen, s
             finally:
                 if process.poll() is None:
                     process.terminate()
+
+
+def mosquitto(port: int) -> list[str]:
+    """The command for a broker on loopback."""
+    program = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    if program is None:
+        raise DataError("this benchmark needs Mosquitto; on Debian: sudo apt install mosquitto")
+    return [program, "-p", str(port)]
+
+
+@contextmanager
+def broker() -> Iterator[int]:
+    with subprocess.Popen(mosquitto(port := free_port()), stderr=subprocess.DEVNULL) as process:
+        try:
+            yield port
+        finally:
+            process.kill()
+
+
+@contextmanager
+def flaky_webhook() -> Iterator[tuple[int, list[dict[str, Any]]]]:
+    """It fails one request in five. Gives its port, and the messages that it has accepted."""
+    answers, accepted = itertools.cycle([200] * 4 + [503]), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def handle(self) -> None:
+            with suppress(OSError, ValueError, TypeError):  # The sender may have been killed.
+                super().handle()
+
+        def do_POST(self) -> None:
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if (answer := next(answers)) == 200:
+                accepted.append(message)
+            self.send_response_only(answer)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket.listen(128)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_port, accepted
+        finally:
+            server.shutdown()
 
 
 def cpu_seconds(process: psutil.Process) -> float:

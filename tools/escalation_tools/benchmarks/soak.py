@@ -9,11 +9,8 @@ import itertools
 import json
 import os
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,7 +52,7 @@ def soak(speech: Samples, model: str, *, stretches: int, stretch_s: int) -> Iter
     script = np.concatenate([speech, quiet, np.zeros(5 * RATE, np.float32)])
     hops = itertools.cycle([rig.pcm(hop) for hop in script.reshape(-1, RATE)])
     readings = alerts = visits = 0
-    with tempfile.TemporaryDirectory() as folder, _flaky_webhook() as webhook_port:
+    with tempfile.TemporaryDirectory() as folder, rig.flaky_webhook() as (webhook_port, _):
         for name in "ab":
             os.mkfifo(Path(folder, name))
         config = CONFIG.format(folder=folder, dead_port=rig.free_port(), webhook_port=webhook_port)
@@ -98,21 +95,3 @@ def _resources(process: psutil.Process) -> tuple[float, int, int]:
         looks.append((own, process.num_threads(), process.num_fds()))
     own, threads, descriptors = np.min(looks, axis=0).tolist()
     return own / rig.MEGABYTE, threads, descriptors
-
-
-@contextmanager
-def _flaky_webhook() -> Iterator[int]:
-    answers = itertools.cycle([200] * 4 + [503])
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response_only(next(answers))
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield server.server_port
-        finally:
-            server.shutdown()
