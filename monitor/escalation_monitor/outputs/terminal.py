@@ -54,18 +54,25 @@ class Terminal:
     def __init__(self) -> None:
         self.live = sys.stdout.isatty()
         self._latest: dict[str, Reading | Status] = {}
+        self._states: dict[str, str] = {}
         self._problems: dict[str, str] = {}
         self._texts: queue.Queue[str | None] = queue.Queue(WAITING_LINES)
         self._printer = threading.Thread(target=self._print, name="print", daemon=True)
         self._printer.start()
 
     def show(self, message: Message) -> None:
+        if isinstance(message, Status):
+            # One is also sent for what its line does not show, such as a new threshold.
+            if self._states.get(message.source) == describe(message):
+                return
+            self._states[message.source] = describe(message)
         if isinstance(message, Status | Alert | Notice):
             self.say(f"{clock.local(message.time)} {describe(message)}")
         if isinstance(message, Status | Reading):
             self._latest[message.source] = message
         elif isinstance(message, Forgotten):
             self._latest.pop(message.source, None)
+            self._states.pop(message.source, None)
         elif isinstance(message, Heartbeat):
             problems = {each.part: each.reason for each in message.problems}
             for part in problems.keys() ^ self._problems.keys():
