@@ -119,8 +119,7 @@ def _open_audio(room: SourceSettings) -> "InputContainer":
         "live_start_index": "-2",
         "tls_verify": "1",
     }
-    # FFmpeg's TLS library was built to look where Red Hat keeps its authorities.
-    if ca_file := room.ca_file or ssl.get_default_verify_paths().cafile:
+    if ca_file := room.ca_file or _system_authorities():
         options["ca_file"] = ca_file
     timeout = (OPEN_S, SEGMENT_S if scheme.startswith("http") else READ_S)
     if is_description(room.input):
@@ -148,6 +147,15 @@ def _open_audio(room: SourceSettings) -> "InputContainer":
 
     options["http_persistent"] = "0"
     return av.open(_address(room), "r", options=options, timeout=timeout, io_open=fetch)
+
+
+def _system_authorities() -> str | None:
+    """FFmpeg's TLS library looks only where Red Hat keeps them, and cannot read a folder."""
+    paths = ssl.get_default_verify_paths()
+    if paths.cafile or not paths.capath:
+        return paths.cafile
+    bundle = Path(paths.capath, "ca-certificates.crt")
+    return str(bundle) if bundle.is_file() else None
 
 
 def _address(room: SourceSettings) -> str:

@@ -1,6 +1,7 @@
 import base64
 import functools
 import json
+import shutil
 import signal
 import ssl
 import subprocess
@@ -143,6 +144,11 @@ def test_rtsps_trusts_the_system_or_the_ca_file_and_nothing_else(monkeypatch):
         with pytest.raises(AudioError, match=r"not trusted.*ca_file"):
             listen(input=camera.url)
         assert_hums(listen(input=camera.url, ca_file=str(camera.certificate)))
+        shutil.copy(camera.certificate, camera.folder / "ca-certificates.crt")
+        monkeypatch.setenv("SSL_CERT_FILE", str(camera.folder / "absent"))
+        monkeypatch.setenv("SSL_CERT_DIR", str(camera.folder))
+        assert_hums(listen(input=camera.url))
+        (camera.folder / "ca-certificates.crt").unlink()
         monkeypatch.setenv("SSL_CERT_FILE", str(camera.certificate))
         assert_hums(listen(input=camera.url))
 
