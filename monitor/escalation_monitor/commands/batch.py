@@ -21,8 +21,6 @@ from escalation_monitor.sources.pipe import UNSTATED, Pcm
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-cached_model = shared_model
-
 
 @dataclass(frozen=True)
 class Analysis:

@@ -18,9 +18,7 @@ from escalation_monitor.messages import NAME_CHARS
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
     """Add --config and --state-dir, and those of source, model, host and port that are named."""
     parser.add_argument("--config", type=Path, metavar="FILE", help="the TOML configuration")
-    parser.add_argument(
-        "--state-dir", metavar="DIR", help="holds the history and the fittings"
-    )
+    parser.add_argument("--state-dir", metavar="DIR", help="holds the history and the fittings")
     if "source" in names:
         parser.add_argument(
             "--source",

@@ -60,7 +60,7 @@ def decode_file(file: BinaryIO, *, track: int | None) -> Generator[Piece]:
             with av.open(file, "r", "wav" if start else None, options) as container:
                 start = yield from _Part(file, container, track).decode()
     except (av.FFmpegError, OSError, ValueError) as error:
-        if isinstance(error, OSError) and error.errno == errno.EIO:
+        if type(error) is OSError and error.errno == errno.EIO:
             raise  # The disk's fault. Others come of seeking to where a damaged header points.
         raise AudioError(NOT_AUDIO) from error
 

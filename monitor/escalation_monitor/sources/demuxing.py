@@ -24,20 +24,30 @@ BARE = ("mp3", "aac", "ac3", "eac3", "dts")
 TAGS = (b"ID3\x02\x00", b"ID3\x03\x00", b"ID3\x04\x00", b"APETAGEX")
 JITTER_S = 0.05
 LONGEST_LEAD_S = 1
-LONGEST_GAP_S = 86_400
+GAPS_S = 86_400
+"""In all. Without a limit, a few bytes of damage could stand for years of silence."""
+BROADCAST_GAP_S = 10
+"""As in FFmpeg: in a transport stream of unknown length, a longer leap is no gap."""
 CHUNK_SAMPLES = 2**19
 """Over all channels, so that memory does not grow with their count or rate."""
 FAILURES = 1000
 
 
+def audio_tracks(container: InputContainer) -> list[av.AudioStream]:
+    """Without the phantoms that damage adds to a transport stream, which no programme lists."""
+    listed = {each.index for program in container.programs for each in program.streams}
+    tracks = list(container.streams.audio)
+    return [each for each in tracks if each.index in listed] or tracks
+
+
 def choose_track(container: InputContainer, track: int | None, *, live: bool) -> av.AudioStream:
     """The track asked for, counted from 1, or the one that a player would take."""
-    tracks = container.streams.audio
+    tracks = audio_tracks(container)
     if not tracks:
         raise AudioError("it has no audio track")
     if track is not None and not 1 <= track <= len(tracks):
         raise AudioError(f"audio track {track} was asked for, but there are {len(tracks)}")
-    marked = [each for each in tracks if each.disposition & Disposition.default] or list(tracks)
+    marked = [each for each in tracks if each.disposition & Disposition.default] or tracks
     # A stream's tracks are one sound in several qualities, and a recording's may be anything.
     if track is None and len(marked) > 1 and not live:
         raise AudioError(
@@ -80,7 +90,7 @@ class Decoder:
         self._timed = container.format.name not in BARE
         self._clock = (container.start_time or 0) / av.time_base
         """When the next sample is due, by the container's times."""
-        self._latest = float("inf")
+        self._latest = None
         if container.duration and container.duration_estimation_method != "bitrate":
             self._latest = self._clock + container.duration / av.time_base + LONGEST_LEAD_S
         self._skipped_s = 0.0
@@ -88,7 +98,7 @@ class Decoder:
         self._waiting = av.AudioFifo()
 
     def decode(self, packets: Iterable["av.Packet[Any]"]) -> Iterator[Piece]:
-        tracks = [each.index for each in self._container.streams.audio]
+        tracks = [each.index for each in audio_tracks(self._container)]
         if len(tracks) > 1:
             yield Remark(
                 f"heard on audio track {tracks.index(self._stream.index) + 1} of {len(tracks)}"
@@ -129,10 +139,8 @@ class Decoder:
         jump = self._skipped_s if at is None else at - self._clock
         if self._skipped_s or jump > JITTER_S:
             yield from self._drain()
-            if jump > LONGEST_GAP_S or (at is not None and at > self._latest):
-                yield Remark(
-                    "its times leap further than its length allows, and the leap is ignored"
-                )
+            if not self._is_credible(jump):
+                yield Remark("a leap in its times was taken for damage, and ignored")
             else:
                 if self.heard_s or self._skipped_s:  # A video's sound may just start late.
                     yield self._lose(max(jump, 0) or self._skipped_s)
@@ -154,6 +162,14 @@ class Decoder:
         self._waiting.write(frame)
         if self._waiting.samples >= min(self._chunk_s * rate, CHUNK_SAMPLES / channels):
             yield from self._drain()
+
+    def _is_credible(self, jump: float) -> bool:
+        """Damage can hit the times themselves."""
+        if self.lost_s + jump > GAPS_S:
+            return False
+        if self._timed and self._latest is not None:
+            return self._clock + jump <= self._latest
+        return self._container.format.name != "mpegts" or jump <= BROADCAST_GAP_S
 
     def _lose(self, seconds: float) -> Remark:
         self.lost_s += seconds

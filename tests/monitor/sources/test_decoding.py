@@ -1,4 +1,5 @@
 import io
+import re
 import tracemalloc
 
 import av
@@ -8,6 +9,7 @@ import soundfile
 
 from escalation_monitor.detection.audio import RATE, dbfs
 from escalation_monitor.errors import AudioError
+from escalation_monitor.sources import demuxing
 from escalation_monitor.sources.conversion import Remark
 from escalation_monitor.sources.decoding import decode, read_file
 from support.programs import ffmpeg
@@ -111,6 +113,30 @@ def test_damage_is_skipped_and_told_and_later_times_hold(scene, ending, junk):
     assert shriek_starts(samples) == pytest.approx(16, abs=0.25)
     silent_s = np.count_nonzero(samples == 0) / RATE
     assert 1 < sum(each.lost_s for each in remarks) == pytest.approx(silent_s, abs=0.5)
+
+
+@pytest.mark.parametrize("ending", ["wav", "caf", "mp3", "flac", "m4a", "ts", "avi"])
+def test_any_bytes_give_audio_of_a_bounded_length_or_a_plain_refusal(scene, ending, monkeypatch):
+    monkeypatch.setattr(demuxing, "GAPS_S", 100)
+    ffmpeg("-i", scene, "-t 2 -ac 2", path := scene.with_name(f"sound.{ending}"))
+    random, heard = np.random.default_rng(0), 0
+    for span in [60, 400, path.stat().st_size] * 12:
+        content = np.fromfile(path, np.uint8)
+        content[random.integers(0, span, 3 + span // 300)] = random.integers(0, 256)
+        try:
+            assert len(hear(io.BytesIO(content.tobytes()))[0]) < 210 * RATE
+            heard += 1
+        except AudioError as error:
+            assert not re.search("Errno|Invalid|error|tracks", str(error))
+    assert heard >= 8
+
+
+def test_gaps_are_limited_in_all(scene, monkeypatch):
+    monkeypatch.setattr(demuxing, "GAPS_S", 100)
+    ffmpeg("-i", scene, "-af asetpts=PTS*1000 -c:a pcm_s16le", path := scene.with_suffix(".mka"))
+    samples, remarks = hear(path)
+    assert len(samples) <= 121 * RATE
+    assert any("leap" in each.text for each in remarks)
 
 
 def test_a_caller_that_cannot_pass_on_a_remark_is_refused_a_damaged_file(scene):
