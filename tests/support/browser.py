@@ -48,7 +48,7 @@ class Browser:
     def __exit__(self, *_):
         for context in self.chromium.contexts:
             context.close()
-        assert not self.errors
+        assert not self.errors, self.errors
 
 
 @contextmanager

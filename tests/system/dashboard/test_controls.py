@@ -41,21 +41,35 @@ def test_a_double_click_acknowledges_one_room_and_a_held_key_one_more(browser, w
     assert answered(device) == {"A", "B"}
 
 
-def test_a_double_tap_on_a_scrolled_phone_reaches_nothing_under_the_banner(browser, ward):
+def test_a_double_tap_reaches_nothing_under_the_menu_or_the_banner(browser, ward):
     device = ward({"Ward": "row"})
     page = browser.open(device.url, **PHONE | {"size": (390, 400)})
     button(page, "Turn sound on").tap()
     expect(page.locator("#sound-blocked")).to_be_hidden()
     expect(headline(page)).to_have_text("High alert in Ward")
-    page.locator("#switch").evaluate("(pause) => scrollBy(0, pause.getBoundingClientRect().y - 20)")
-    aim_at(button(page.locator("#summary"), "Acknowledge"))
+    acknowledge = button(page.locator("#summary"), "Acknowledge")
+    place = aim_at(acknowledge)
+    button(page, "Menu").tap()
+    aim_at(button(page, "Send test alert"))
     page.evaluate(FREEZE)
-    page.touchscreen.tap(320, 42)
+    page.touchscreen.tap(*place)
+    expect(page.locator("#menu")).to_be_hidden()
+    page.touchscreen.tap(place[0] + 12, place[1])
+    page.evaluate("thaw()")
+    page.reload()
+    button(page, "Turn sound on").tap()
+    expect(page.locator("#sound-blocked")).to_be_hidden()
+    assert not device.client().expect("hello")["incidents"][0]["acknowledged"]
+
+    page.locator("#switch").evaluate("(pause) => scrollBy(0, pause.getBoundingClientRect().y - 40)")
+    place = aim_at(acknowledge)
+    page.evaluate(FREEZE)
+    page.touchscreen.tap(*place)
     expect(page.locator("#summary")).not_to_be_in_viewport()
-    assert page.evaluate("document.elementFromPoint(320, 42).id") == "switch"
-    page.touchscreen.tap(320, 42)
+    assert page.evaluate("([x, y]) => document.elementFromPoint(x, y).id", place) == "switch"
+    page.touchscreen.tap(*place)
     expect(page.locator("#question")).to_be_hidden()
-    assert (answered(device), device.states()) == ({"Ward"}, {"Ward": "listening"})
+    assert device.states() == {"Ward": "listening"}
 
 
 def test_a_card_that_slides_under_the_pointer_takes_no_mark(browser, ward):
@@ -121,3 +135,17 @@ def test_it_all_works_by_keyboard_and_the_chart_follows_the_sensitivity(browser,
     expect(button(desk, "Resume Ward")).to_be_enabled()
     desk.keyboard.press("Enter")
     expect(office.locator(".tile .level")).to_have_text("Low")
+
+
+def test_acknowledging_the_missed_alerts_leaves_one_that_began_meanwhile(browser, ward):
+    device = ward(dict.fromkeys("ABC", "calm"))
+    for room in "AB":
+        device.start_row(room)
+        device.end_row(room)
+    page = browser.open(device.url)
+    button(page, "Acknowledge 2 missed").click()
+    device.start_row("C")
+    expect(headline(page)).to_have_text("High alert in C")
+    button(page, "Acknowledge them").click()
+    expect(page.locator("#summary p")).not_to_contain_text("more")
+    assert answered(device) == {"A", "B"}

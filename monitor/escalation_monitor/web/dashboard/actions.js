@@ -3,7 +3,7 @@
 import { personName, whenNamed } from "./identity.js";
 import { link } from "./link.js";
 import { redraw, toast } from "./page.js";
-import { roomName } from "./state.js";
+import { isUnanswered, roomName } from "./state.js";
 import { failure, plain } from "./words.js";
 
 // A command that changes something, in the name of whoever is at the screen.
@@ -20,18 +20,17 @@ export async function attempt(action, command) {
 
 export const theAlert = ({ source }) => `the alert in ${roomName(source)}`;
 
+// Sent again, it only fills in a name that was missing.
+export const sendAcknowledgement = (incident) =>
+  attempt(`acknowledge ${theAlert(incident)}`, order("acknowledge", { id: incident.id }));
+
 // The name is asked for afterwards, so that it never delays an answer.
 export function acknowledge(incident) {
-  const send = () =>
-    attempt(`acknowledge ${theAlert(incident)}`, order("acknowledge", { id: incident.id }));
-  whenNamed(send);
-  return send();
+  whenNamed(() => sendAcknowledgement(incident));
+  sendAcknowledgement(incident);
 }
 
 export function mark(incident, mark) {
-  const { id } = incident;
-  if (!incident.acknowledged && !incident.quiet) {
-    whenNamed(() => attempt("keep your name", order("acknowledge", { id })));
-  }
-  return attempt(`mark ${theAlert(incident)}`, order("mark", { id, mark }));
+  if (isUnanswered(incident)) whenNamed(() => sendAcknowledgement(incident));
+  attempt(`mark ${theAlert(incident)}`, order("mark", { id: incident.id, mark }));
 }

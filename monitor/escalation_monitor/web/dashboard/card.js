@@ -94,9 +94,11 @@ function drawNotes(card, incident) {
   box.maxLength = state.hello.limits.note_chars;
   setAttribute(box, "aria-invalid", Boolean(draft?.error));
   box.oninput = () => {
-    if (!drafts.has(id)) drafts.set(id, { key: newKey() });
+    if (!drafts.has(id)) {
+      drafts.set(id, { key: newKey() });
+      redraw();
+    }
     drafts.get(id).text = box.value;
-    redraw();
   };
   box.onblur = $(".save", card).onclick = () => saveDraft(incident);
   box.onkeydown = (event) => {

@@ -8,6 +8,7 @@ import { canOperate, state } from "./state.js";
 // Monitors behind one proxy share an origin.
 const TOKEN = `token ${location.pathname}`;
 const NAME = `name ${location.pathname}`;
+const SAME_PERSON_MS = 600_000; // A name that is typed later may be someone else's.
 const otherTabs = new BroadcastChannel(TOKEN);
 
 let asking = false;
@@ -18,7 +19,7 @@ export const personName = () => state.hello?.user || sessionStorage.getItem(NAME
 // Asks once in each tab. The bar covers nothing, and can be ignored.
 export function whenNamed(use) {
   if (state.hello.user || sessionStorage.getItem(NAME) !== null) return;
-  waiting.push(use);
+  waiting.push({ use, until: performance.now() + SAME_PERSON_MS });
   asking = true;
 }
 
@@ -61,7 +62,7 @@ export function identityView() {
 
   function keepName(name) {
     sessionStorage.setItem(NAME, name);
-    if (name) waiting.forEach((use) => use());
+    if (name) waiting.forEach(({ use, until }) => performance.now() < until && use());
     [asking, waiting] = [false, []];
     draw();
   }

@@ -1,9 +1,10 @@
 // The list of recent alerts, newest first. An answer moves nothing.
 
-import { acknowledge } from "./actions.js";
+import { sendAcknowledgement } from "./actions.js";
 import { createCard, drafts, updateCard } from "./card.js";
 import { offer } from "./controls.js";
 import { $, setText, syncList } from "./dom.js";
+import { whenNamed } from "./identity.js";
 import { sleep } from "./link.js";
 import { ask, redraw } from "./page.js";
 import { canOperate, isUnanswered, needsShowing, roomName, state } from "./state.js";
@@ -17,14 +18,18 @@ function askToAcknowledge(missed) {
   const rooms = listed([...new Set(missed.map(({ source }) => roomName(source)))], 6);
   async function acknowledgeAll() {
     for (const incident of missed) {
-      if (!(await acknowledge(incident))) return;
+      if (!(await sendAcknowledgement(incident))) return;
       await sleep(COMMAND_GAP_MS);
     }
+  }
+  function begin() {
+    const sent = acknowledgeAll();
+    whenNamed(() => sent.then(acknowledgeAll));
   }
   ask(() => ({
     title: `Acknowledge ${count(missed.length, "missed alert")}?`,
     text: `They were in ${rooms}, and have ended.`,
-    choices: [["Acknowledge them", acknowledgeAll]],
+    choices: [["Acknowledge them", begin]],
   }));
 }
 

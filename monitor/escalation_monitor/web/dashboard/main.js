@@ -51,13 +51,13 @@ function drawFrame(page) {
   document.documentElement.classList.toggle("wall", page === "wall");
   document.body.classList.toggle("stale", !state.live);
   document.body.classList.toggle("locked", state.locked);
-  $("#live").hidden = page === "review" || state.locked;
-  $("#review").hidden = page !== "review" || state.locked;
+  $("#live-page").hidden = page === "review" || state.locked;
+  $("#review-page").hidden = page !== "review" || state.locked;
   for (const tab of $("#pages").children) {
     setAttribute(tab, "aria-current", tab.hash === `#${page}` ? "page" : "false");
   }
-  setText($("#wall"), page === "wall" ? "Leave wall view" : "Wall view");
-  $("#wall").hash = page === "wall" ? "live" : "wall";
+  setText($("#wall-link"), page === "wall" ? "Leave wall view" : "Wall view");
+  $("#wall-link").hash = page === "wall" ? "live" : "wall";
   setText($("#site"), sentence(hello?.name, hello && !canOperate() && "View only"));
   setText($("#about"), hello ? `Version ${hello.version}` : "");
   $("#demo").hidden = !hello?.demo;

@@ -10,11 +10,17 @@ let due = false;
 let open = null; // The dialog, its view, and the control that opened it.
 let toastTimer;
 
+function drawDialog() {
+  const banner = $("#summary.pinned")?.getBoundingClientRect();
+  open?.dialog.style.setProperty("--banner", `${Math.round(banner?.bottom ?? 0)}px`);
+  open?.view();
+}
+
 export function draw() {
   due = false;
   steadily(() => {
     views.forEach((view) => view());
-    open?.view();
+    drawDialog();
   });
 }
 
@@ -46,7 +52,7 @@ export function openDialog(dialog, view, onClose = () => {}) {
   steadily(() => {
     cover(true);
     dialog.show();
-    view();
+    drawDialog();
     $("h2", dialog).focus();
   });
 }

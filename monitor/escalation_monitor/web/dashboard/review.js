@@ -5,7 +5,7 @@ import { offer } from "./controls.js";
 import { $, element, fromTemplate, setText, setTone, syncList } from "./dom.js";
 import { drawFigures, row } from "./figures.js";
 import { link } from "./link.js";
-import { redraw } from "./page.js";
+import { draw, redraw } from "./page.js";
 import { openRecord } from "./record.js";
 import { roomsTitle, selectionView } from "./selection.js";
 import { askToErase } from "./setup.js";
@@ -25,6 +25,7 @@ import {
 } from "./words.js";
 
 const PAGE = 50; // What the monitor sends at a time.
+const MOST_PRINTED = 500;
 const PERIOD = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 const chooser = selectionView(refresh);
@@ -169,6 +170,10 @@ export function drawReview(showing) {
   offer($("#erase-reviewed"), canOperate() && !another && source, () => askToErase(source));
 }
 
+async function loadForPrint(into) {
+  while (into.more && into.alerts.size < MOST_PRINTED) await loadAlerts(into);
+}
+
 async function download() {
   const result = await attempt("export the alerts", link.command("export", shown.selection));
   if (result) Object.assign(element("a"), { href: result.path, download: "alerts.csv" }).click();
@@ -177,4 +182,8 @@ async function download() {
 $("#only").onchange = refresh;
 $("#more").onclick = () => attempt("load more alerts", loadAlerts(shown));
 $("#export").onclick = download;
-$("#print").onclick = () => print();
+$("#print").onclick = async () => {
+  await attempt("load the alerts to print", loadForPrint(shown));
+  draw();
+  print();
+};

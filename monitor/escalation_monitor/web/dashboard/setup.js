@@ -13,13 +13,14 @@ const CALIBRATION_S = 3600;
 
 const said = (text) => (text ? `${capitalised(plain(text))}.` : "");
 
-function findings({ faults, speech_s, over_noise_db, bandwidth_hz, clipped }) {
-  const line = (kinds, text, measured = true) => {
+function findings({ usable, faults, speech_s, over_noise_db, bandwidth_hz, clipped }) {
+  const line = (kinds, text) => {
     if (kinds.some((kind) => faults.includes(kind))) return [`✕ ${text}`, "error"];
-    return measured ? [`✓ ${text}`, "good"] : [`… ${text}`, "muted"];
+    // One fault can keep another from being judged.
+    return usable ? [`✓ ${text}`, "good"] : [`· ${text}`, "muted"];
   };
   const measure = (kinds, name, value, text) =>
-    line(kinds, `${name}: ${value === null ? "not known yet" : text}`, value !== null);
+    line(kinds, `${name}: ${value === null ? "not known yet" : text}`);
   return [
     line(["signal", "speech"], `Speech: ${speech_s} s heard`),
     measure(

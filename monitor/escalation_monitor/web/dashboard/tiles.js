@@ -8,6 +8,7 @@ import { folded } from "./words.js";
 
 export const SPARK_S = 90;
 const MANY_ROOMS = 12;
+const CROWD = 40;
 const TREND_POINTS = 2;
 const WALL_TILE_ASPECT = 1.7;
 const UNANSWERED = "Not acknowledged"; // No device's name has a space.
@@ -76,6 +77,7 @@ export function tilesView(choose) {
     const many = rooms.length > MANY_ROOMS;
     search.hidden = !many;
     grid.classList.toggle("many", many);
+    grid.classList.toggle("crowd", rooms.length > CROWD);
     grid.classList.toggle("grouped", state.hello?.mode === "hub");
     const wanted = search.offsetParent ? search.value : "";
     const found = rooms.filter(
