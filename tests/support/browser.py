@@ -9,6 +9,17 @@ from support.programs import find_program
 
 PATIENCE_MS = 60_000
 PHONE = {"size": (390, 720), "has_touch": True, "is_mobile": True}
+# Stops the page's clock until `thaw()`, so that presses are quick however slow the machine is.
+FREEZE = """() => {
+  const now = performance.now();
+  const real = Object.getOwnPropertyDescriptor(Event.prototype, "timeStamp");
+  performance.now = () => now;
+  Object.defineProperty(Event.prototype, "timeStamp", { get: () => now });
+  window.thaw = () => {
+    delete performance.now;
+    Object.defineProperty(Event.prototype, "timeStamp", real);
+  };
+}"""
 # Counts the tones that are played, and lists the notifications.
 SPIES = """
 window.notes = 0;

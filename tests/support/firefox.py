@@ -7,9 +7,10 @@ from contextlib import contextmanager
 
 from websockets.sync.client import connect
 
+from support.browser import FREEZE
 from support.programs import find_program, free_port, is_listening, stop, wait_until
 
-ENTER, TAB = "\ue007", "\ue004"
+ENTER = "\ue007"
 # With no name looked up, nothing is fetched in the background.
 PREFERENCES = {
     "network.dns.disabled": True,
@@ -68,7 +69,9 @@ class Firefox:
         once = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
         steps = [{"type": "pointerMove", "x": x, "y": y}]
         steps += [*once, {"type": "pause", "duration": 120}] * times
+        self.evaluate(f"({FREEZE})()")
         self.act(type="pointer", id=pointer, parameters={"pointerType": pointer}, actions=steps)
+        self.evaluate("thaw()")
 
     def type(self, text):
         steps = [{"type": kind, "value": key} for key in text for kind in ("keyDown", "keyUp")]

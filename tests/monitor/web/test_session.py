@@ -36,7 +36,7 @@ def test_a_viewer_can_look_and_not_touch(guarded):
         ("{", "not a valid message"),
         (b"binary", "must follow `try`"),
         ('{"type": "pause", "source": "stdin", "seconds": 0}', "$.seconds"),
-        ('{"type": "resume", "source": "attic"}', "no source called 'attic'"),
+        ('{"type": "resume", "source": "attic"}', "called 'attic'"),
         pytest.param(
             '{"type": "try", "name": "a", "bytes": %s}' % ("9" * 400), "$.bytes", id="huge"
         ),

@@ -4,14 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from support.browser import PHONE, aim_at, assert_accessible, button, card, headline, tile
-
-# Stops the page's clock, so that what follows is one instant to it, however slow the machine is.
-FREEZE = """() => {
-  const now = performance.now();
-  performance.now = () => now;
-  window.thaw = () => delete performance.now;
-}"""
+from support.browser import FREEZE, PHONE, aim_at, assert_accessible, button, card, headline, tile
 
 
 def answered(device):
@@ -101,6 +94,11 @@ def test_pause_keeps_its_room_asks_its_length_and_warns_of_an_alert(browser, war
     assert_accessible(page)
     button(page, "8 hours").tap()
     expect(tile(page, "Annexe")).to_contain_text(re.compile("Paused.*Resumes at", re.S))
+
+    button(page, "Set up").tap()
+    button(page, "Check the microphone").tap()
+    expect(page.locator("#hearing")).to_contain_text(re.compile("Paused.*Resumes at", re.S))
+    button(page, "Close").tap()
 
     tile(page, "Ward").tap()
     button(page, "Pause Ward").dblclick()

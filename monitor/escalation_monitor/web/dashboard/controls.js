@@ -49,23 +49,23 @@ export function steadily(change) {
 
 // `onRefused` is told of a first press that was not taken. A repeated one is dropped in silence.
 export function guardControls(onRefused) {
-  let pressedAt = -Infinity;
+  let pressedAt = -Infinity; // By the event's own time: a slow phone may handle it much later.
   let last = { at: -Infinity };
 
   function noteKey(event) {
-    pressedAt = performance.now();
+    pressedAt = event.timeStamp;
     const pressing = ["Enter", " "].includes(event.key) && event.target.dataset.subject;
     if (pressing && event.repeat) event.preventDefault();
   }
 
   function judgeClick(event) {
-    const { target, detail, clientX: x, clientY: y } = event;
+    const { target, detail, timeStamp, clientX: x, clientY: y } = event;
     const control = target.closest("[data-subject]");
     // A screen reader's click has no press before it, and a key's has no `detail`.
-    const began = pressedAt > last.at ? pressedAt : performance.now();
+    const began = pressedAt > last.at ? pressedAt : timeStamp;
     const soon = began - last.at < HOLD_MS;
     const double = detail > 1 || (detail && soon && Math.hypot(x - last.x, y - last.y) < FINGER_PX);
-    last = { at: performance.now(), x, y };
+    last = { at: timeStamp, x, y };
     if (!control) return;
     if (!double && !(began < control.heldUntil)) return hold(control);
     event.preventDefault();
@@ -73,7 +73,7 @@ export function guardControls(onRefused) {
     if (!double && !soon) onRefused(REFUSAL);
   }
 
-  addEventListener("pointerdown", () => (pressedAt = performance.now()), true);
+  addEventListener("pointerdown", ({ timeStamp }) => (pressedAt = timeStamp), true);
   addEventListener("keydown", noteKey, true);
   addEventListener("click", judgeClick, true);
 }

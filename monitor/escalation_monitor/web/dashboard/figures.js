@@ -19,7 +19,7 @@ const ACTIONS = {
 
 const number = (value) => value.toLocaleString();
 const hours = (seconds) =>
-  `${(seconds / 3600).toLocaleString(undefined, { maximumFractionDigits: 1, minimumFractionDigits: 1 })} h`;
+  seconds && seconds < 3600 ? duration(seconds) : `${number(Math.round(seconds / 360) / 10)} h`;
 const share = (part, whole) => (whole ? `${Math.round((100 * part) / whole)}%` : "–");
 const wait = (seconds) => (seconds === null ? "–" : duration(seconds));
 

@@ -6,7 +6,8 @@ import { $, element, setLines, setText, setTone, syncList } from "./dom.js";
 import { link, sleep } from "./link.js";
 import { ask, openDialog, redraw } from "./page.js";
 import { roomName, state } from "./state.js";
-import { capitalised, count, duration, failure, plain, sentence } from "./words.js";
+import { microphoneText } from "./triage.js";
+import { capitalised, count, duration, failure, plain, sentence, stateName } from "./words.js";
 
 const POLL_MS = { hearing: 1000, fitting: 4000 };
 const CALIBRATION_S = 3600;
@@ -35,26 +36,28 @@ function findings({ usable, faults, speech_s, over_noise_db, bandwidth_hz, clipp
   ];
 }
 
-function drawHearing({ checking, hearing, hearingError }) {
+function drawHearing({ checking, hearing, hearingError }, room) {
+  const deaf = room && room.status.state !== "listening" && !hearing && room.status.state;
   setText($("#check"), checking ? "Stop the check" : "Check the microphone");
   $("#hearing").hidden = !checking;
   $("#hearing meter").value = hearing?.dbfs ?? -100;
   const verdict = $("#hearing .badge");
-  setTone(verdict, !hearing ? "unknown" : hearing.usable ? "low" : "deaf");
-  setText($("b", verdict), !hearing ? "Waiting" : hearing.usable ? "Usable" : "Not usable yet");
-  setText($("#advice"), hearingError || said(hearing?.advice));
+  setTone(verdict, hearing?.usable ? "low" : hearing || deaf ? "deaf" : "unknown");
+  const waiting = deaf ? stateName(deaf) : "Waiting";
+  setText($("b", verdict), !hearing ? waiting : hearing.usable ? "Usable" : "Not usable yet");
+  setText($("#advice"), hearingError || said(deaf ? microphoneText(room) : hearing?.advice));
   setLines($("#hearing ul"), "li", hearing ? findings(hearing) : []);
 }
 
 function drawFitting({ fitting, fittingError }, change) {
   $("#fitting").hidden = !fitting;
+  $("#refit").hidden = !fitting?.problem;
   setText($("#fitting-error"), fittingError);
   if (!fitting) return;
   const { waiting, preview, calibrating, shift, problem, orphans } = fitting;
   const button = (id, subject, action, doing, fields) =>
     offer($(id), subject && `${action} ${subject}`, () => change(action, doing, fields));
 
-  $("#refit").hidden = !problem;
   setText($("#refit p"), said(problem));
   button("#keep", problem, "keep", "keep the fitting of");
   syncList(
@@ -128,13 +131,14 @@ export function openSetup(source) {
   }
 
   function view() {
-    const { model, version } = state.rooms.get(source)?.status ?? {};
+    const room = state.rooms.get(source);
+    const { model, version } = room?.status ?? {};
     setText($("#setup h2"), `Set up ${name}`);
     setText(
       $("#device-facts"),
       sentence(model && `Model ${model}`, version && `Version ${version}`),
     );
-    drawHearing(shown);
+    drawHearing(shown, room);
     drawFitting(shown, change);
     offer($("#check"), `${shown.checking} ${source}`, () => {
       Object.assign(shown, { checking: !shown.checking, hearing: null, hearingError: "" });
