@@ -62,7 +62,11 @@ def _describe(state: FittingState) -> list[str]:
         f"{state.waiting} waiting; thresholds {state.shift:+.1f}",
         state.problem,
     ]
+    if state.problem:
+        lines.append(
+            f"to end this warning: marks {'adopt OLD_NAME, or marks ' * bool(state.orphans)}keep"
+        )
     if state.preview:
-        lines.append(f"if applied now: {state.preview.summary}")
+        lines.append(state.preview.summary)
         lines += [f"alert {each.id} is refused: {each.reason}" for each in state.preview.refused]
     return [line for line in lines if line]

@@ -17,9 +17,9 @@ WINDOW_S = 15
 LEAST_SPEECH_S = 3
 LEAST_SPEECH_SHARE = 0.5
 LEAST_DBFS = -60
-LEAST_OVER_NOISE_DB = 12
+LEAST_OVER_NOISE_DB = 10
 LEAST_BANDWIDTH_HZ = 3_000
-MOST_CLIPPED_SHARE = 0.25
+MOST_CLIPPED_SHARE = 0.1
 LEAST_FALL_DB = 10
 """How far talk must be able to fall in 0.2 s. Echo that takes T s to fall 60 dB allows 12 / T."""
 

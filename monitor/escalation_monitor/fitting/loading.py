@@ -43,7 +43,7 @@ def load_fitting(
     if orphans:
         problem = (
             "this room has no fitting, and no room uses the one made for "
-            f"{', '.join(orphans)}: adopt it if this is that room under a new name"
+            f"{', '.join(orphans)}: if this is that room under a new name, use that fitting"
         )
         return Loaded(empty, problem, orphans)
     return Loaded(empty)

@@ -173,7 +173,9 @@ class RoomFitter:
 
     def _apply(self, planned: Fitting, preview: MarksPreview | None, by: str) -> None:
         if preview is None:
-            self._outcome = "no marks are waiting"
+            self._outcome = (
+                "no marks are waiting (any from another model, or expired, cannot be used)"
+            )
         elif planned == self.fitting:
             raise ConfigError(
                 f"nothing changed, as it would deafen the room: {preview.summary}; "
@@ -226,12 +228,12 @@ class RoomFitter:
             applied_real=real,
             waiting=0,
             can_undo=last_step(fitting) > 0,
-            preview=preview,
             outcome=self._outcome,
             problem=problem,
             orphans=list(orphans),
         )
         if preview:
+            state.preview = replace(preview, summary=f"if applied: {preview.summary}")
             taken = preview.false_alerts_stopped + preview.real_added
             state.waiting = taken + preview.withdrawn + len(preview.refused)
         if sample:
