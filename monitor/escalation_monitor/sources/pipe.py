@@ -126,7 +126,7 @@ def _decode(raw: bytes, form: str) -> Samples:
     codec: Any = av.CodecContext.create(f"pcm_{form}", "r")
     codec.layout, codec.sample_rate = "mono", RATE
     (frame,) = codec.decode(av.Packet(raw))
-    return to_float(frame.to_ndarray())[0]
+    return to_float(frame.to_ndarray()[0])
 
 
 def _is_misread(raw: bytes, pcm: Pcm) -> bool:
@@ -139,7 +139,7 @@ def _is_misread(raw: bytes, pcm: Pcm) -> bool:
     if pcm == UNSTATED and not all(
         each[start::2].any() for each in (samples, steps) for start in (0, 1)
     ):
-        return np.count_nonzero(steps) > len(steps) / 8
+        return bool(np.count_nonzero(steps) > len(steps) / 8)
     # Otherwise they come out near full scale: white, or far rougher than in their true type.
     return bool(level > 0.2) and (
         steps.std() > 1.25 * level

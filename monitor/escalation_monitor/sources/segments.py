@@ -1,6 +1,7 @@
 """Fetches the parts of an HLS stream, since FFmpeg does not hand its ``ca_file`` on to them."""
 
 import io
+from typing import Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
 import requests
@@ -15,7 +16,8 @@ class Segment(io.RawIOBase):
     def __init__(
         self, url: str, options: dict[str, str], *, ca_file: str | None, wait_s: float
     ) -> None:
-        address, login, headers = urlsplit(url), None, {"Accept-Encoding": "identity"}
+        address, headers = urlsplit(url), {"Accept-Encoding": "identity"}
+        login: Any = None  # As bytes, because requests would send text as Latin-1.
         if address.username:
             login = unquote_to_bytes(address.username), unquote_to_bytes(address.password or "")
         if "end_offset" in options:
