@@ -98,11 +98,12 @@ def find_orphans(state_dir: Path, rooms: Collection[str]) -> dict[str, list[Path
 
 def erase_marks(state_dir: Path, room: str, alert_ids: Collection[str] | None) -> None:
     """Remove the points of some alerts, or of all the room's, under any model or later name."""
-    own = fitting_files(state_dir, room)
+    # A fitting of format 1 may have been adopted under its file's name.
+    own, names = fitting_files(state_dir, room), {room, fitting_path(state_dir, room).stem}
     for path in fitting_files(state_dir):
         with suppress(ModelError):
             fitting = read_fitting(path)
-            if path in own or room in fitting.earlier_names:
+            if path in own or names.intersection(fitting.earlier_names):
                 kept = [
                     x for x in fitting.marks if alert_ids is not None and x.alert not in alert_ids
                 ]

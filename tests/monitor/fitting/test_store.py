@@ -49,6 +49,13 @@ def test_a_renamed_fitting_of_format_1_is_found_by_its_old_name(released, tmp_pa
     assert fitter.perform("adopt", orphan="stdin", sensitivity=3).applied_false == 1
 
 
+def test_erasing_reaches_a_fitting_adopted_under_its_files_name(released, tmp_path):
+    fitter = RoomFitter(tmp_path, "Lounge", load_model(FORMAT_1 / "model"))
+    assert fitter.perform("adopt", orphan=released.stem, sensitivity=3).applied_false == 1
+    erase_marks(tmp_path, "stdin", None)
+    assert not read_fittings(tmp_path, "Lounge")[0].marks
+
+
 @pytest.mark.parametrize("room", ["stdin", "another"])
 def test_expired_points_leave_the_disk_even_if_their_room_is_gone(
     released, model, tmp_path, monkeypatch, room
