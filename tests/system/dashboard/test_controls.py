@@ -145,5 +145,5 @@ def test_acknowledging_the_missed_alerts_leaves_one_that_began_meanwhile(browser
     device.start_row("C")
     expect(headline(page)).to_have_text("High alert in C")
     button(page, "Acknowledge them").click()
-    expect(page.locator("#summary p")).not_to_contain_text("more")
+    expect(page.locator("#summary p")).not_to_contain_text("other")
     assert answered(device) == {"A", "B"}

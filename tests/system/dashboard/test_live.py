@@ -97,7 +97,7 @@ def test_an_unanswered_alert_is_never_hidden(browser, ward):
     expect(tile(page, "Ward")).to_contain_text(re.compile("Missed alert.*No signal", re.S))
     expect(tile(page, "Ward")).to_have_attribute("data-tone", "high")
     type_into(page.get_by_label("Find a room", exact=True), "st annes cafe")
-    expect(page.locator(".tile .name")).to_have_text(["Ward", "Lobby", "St. Anne's Café"])
+    expect(page.locator(".tile .name")).to_have_text(["St. Anne's Café", "Ward", "Lobby"])
     button(page.locator("#summary"), "Acknowledge").click()
     expect(headline(page)).to_have_text("High alert in Lobby")
 

@@ -8,6 +8,7 @@ import { byName, capitalised, count, day, dayAndClock, duration, unixTime } from
 const MOST_DAYS = 45; // Past this, each bar is for several days.
 const MOST_LABELS = 8;
 const WEEKDAY = new Intl.DateTimeFormat(undefined, { weekday: "short" });
+const COMPACT = new Intl.NumberFormat(undefined, { notation: "compact" });
 const ACTIONS = {
   sensitivity: "Set the sensitivity ",
   pause: "Paused ",
@@ -100,6 +101,7 @@ function drawDays(slots, { since, until }) {
   const [most, labelled] = [largest(sums), Math.ceil(sums.length / MOST_LABELS)];
   $("#days-title").textContent = step === 1 ? "By day" : `By ${step} days`;
   $("#days").classList.toggle("dense", labelled > 1);
+  $("#days").classList.toggle("upright", labelled > 1 && most > 99);
   $("#days").replaceChildren(
     ...sums.map((sum, index) => {
       const label = day(midnight(since, index * step));
@@ -134,7 +136,7 @@ function drawHours(slots) {
     const cells = dayHours.map((hour) => {
       const sum = sums[weekday * 24 + hour];
       const total = sum[0] + sum[1];
-      const cell = sized(element("td", "", total || ""), total / most);
+      const cell = sized(element("td", "", total ? COMPACT.format(total) : ""), total / most);
       cell.title = `${name} ${hour}:00: ${spoken(sum)}`;
       return cell;
     });

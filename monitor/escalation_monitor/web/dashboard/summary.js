@@ -54,7 +54,8 @@ function aboutAlerts([incident, ...others]) {
     detail: sentence(
       test ? "Only a test" : course(incident, state.now),
       incident.acknowledged && answer(incident),
-      also.length && `${also.length} more: ${names(also.map((other) => other.source))}`,
+      also.length &&
+        `${count(also.length, "other")}, in ${names(also.map((other) => other.source))}`,
     ),
   };
 }

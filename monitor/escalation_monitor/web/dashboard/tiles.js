@@ -80,9 +80,10 @@ export function tilesView(choose) {
     grid.classList.toggle("crowd", rooms.length > CROWD);
     grid.classList.toggle("grouped", state.hello?.mode === "hub");
     const wanted = search.offsetParent ? search.value : "";
-    const found = rooms.filter(
-      (room) => matches(room.name, wanted) || isUnanswered(room) || room.rank === "answered",
-    );
+    // No search hides an alert, though those that are not calling come after what it finds.
+    const leads = (room) => room.rank === "calling" || matches(room.name, wanted);
+    const follows = (room) => ["missed", "answered"].includes(room.rank) && !leads(room);
+    const found = [...rooms.filter(leads), ...rooms.filter(follows)];
     $("#no-match").hidden = found.length > 0 || !wanted;
 
     const fitting = Math.sqrt((found.length * innerWidth) / innerHeight / WALL_TILE_ASPECT);
@@ -91,6 +92,7 @@ export function tilesView(choose) {
     function updateTile(tile, room) {
       setTone(tile, room.tone);
       tile.classList.toggle("loud", room.rank === "calling");
+      tile.classList.toggle("missed", room.rank === "missed");
       setAttribute(tile, "aria-pressed", room.name === chosen);
       setText($(".level b", tile), room.word);
       setText($(".state", tile), room.detail);
