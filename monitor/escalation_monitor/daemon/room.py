@@ -127,6 +127,7 @@ class OwnRoom:
                 self._publish_status()
 
     def _take_reading(self, reading: Reading) -> None:
+        self.listener.dropped_s += self._board.rooms[self.name].held_up_s
         before = self._silence.reason
         self._silence.hear(reading, time.localtime(time.time()).tm_hour)
         if self._silence.reason != before or self._is_quiet() != self._quiet:

@@ -85,6 +85,7 @@ class Member:
         self.set_rooms([status.source for status in beat.statuses])
         for status in beat.statuses:
             self.take(status)
+        self._reopen(beat.open)
         self._end_unvouched(beat, up_to_date=memo.cursor == beat.seq and not twinned)
         if memo.cursor != beat.seq or (memo.commands and (memo.unsent or memo.erasures)):
             self.sync()
@@ -264,10 +265,18 @@ class Member:
                 self._incidents.end(incident, GUESSED)
         self._incidents.erase(action)
 
+    def _reopen(self, ids: list[str]) -> None:
+        """A row may be going on in a room that was forgotten, which ended its alert here."""
+        for incident in filter(None, map(self._incidents.find, ids)):
+            if incident.reason == GUESSED and incident.source.startswith(f"{self.device}/"):
+                self._incidents.follow(
+                    replace(incident, time=clock.stamp(), ended=None, reason=None)
+                )
+
     def _end_unvouched(self, beat: wire.Heartbeat, *, up_to_date: bool) -> None:
         """End an alert that the device has no record of. It must say so in two heartbeats."""
         own = (x for x in self._incidents.open() if x.source.startswith(f"{self.device}/"))
-        missing = [x for x in own if up_to_date and x.id not in beat.open]
+        missing = [x for x in own if up_to_date and not x.test and x.id not in beat.open]
         for incident in missing:
             if incident.id in self._unvouched:
                 self._incidents.end(incident, GUESSED)

@@ -142,7 +142,9 @@ class History:
 
     def put_evidence(self, alert_id: str, features: bytes) -> None:
         row = (alert_id, clock.stamp(), features, self.age)
-        self._store.write("REPLACE INTO evidence VALUES (?, ?, ?, ?)", *row)
+        self._store.write(
+            "REPLACE INTO evidence VALUES (?, ?, ?, ?)", *row, key=("evidence", alert_id)
+        )
 
     def put_trace(self, alert_id: str, trace: Trace) -> None:
         row = (alert_id, trace.threshold, trace.pack())

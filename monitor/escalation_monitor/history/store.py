@@ -11,8 +11,9 @@ import sqlite3
 import threading
 import time
 from collections import OrderedDict
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +25,8 @@ PATIENCE_S = 0.05
 """The longest that a commit waits for the disk."""
 SLOW_S = 10
 WAITING_WRITES = 50_000
-BATCH = REPEATABLE_WRITES = 2_000
+BATCH = 2_000
+REPEATABLE_WRITES = 1_000
 LOW_DISK_BYTES = 2_000_000
 SMALL_BYTES = 32_000_000
 """A file up to this size is checked or copied in a moment."""
@@ -129,7 +131,7 @@ class Store:
 
         def transact() -> None:
             try:
-                with self._open() as database:
+                with self._transaction(self._open()) as database:
                     database.execute(sql, values).fetchall()
             finally:
                 self._left_as = self._fingerprint()
@@ -157,7 +159,7 @@ class Store:
             batch = dict(itertools.islice(self._waiting.items(), BATCH))
         if not batch:
             return False
-        with database:
+        with self._transaction(database):
             for write in batch.values():
                 try:
                     database.execute(write.sql, write.values)
@@ -171,6 +173,15 @@ class Store:
         _add(self._latest, batch, REPEATABLE_WRITES)
         self.stored = write.number
         return True
+
+    @contextmanager
+    def _transaction(self, database: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+        if self.free_bytes < LOW_DISK_BYTES:
+            # Each transaction then reuses the log from its start, and needs no more room than that.
+            with suppress(sqlite3.OperationalError):
+                database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        with database:
+            yield database
 
     def _open(self) -> sqlite3.Connection:
         """The writer's connection, checked anew if anything else has touched the file."""

@@ -59,6 +59,8 @@ class Upkeep:
 
     def _work(self, age: float) -> None:
         try:
+            if self._store.free_bytes < LOW_DISK_BYTES:
+                self._backup.unlink(missing_ok=True)
             if age >= self._prune_at:
                 self._prune(age)
                 self._prune_at, self.prunes = age + PRUNE_S, self.prunes + 1
@@ -82,6 +84,8 @@ class Upkeep:
 
     def _delete(self, table: str, key: str, step: int, rows: str, *values: object) -> bool:
         """Search with a connection of its own, and trouble the writer only with what is found."""
+        if self._store.free_bytes < LOW_DISK_BYTES:
+            step = step // 8 + 1  # The log must hold every page that a step changes.
         blanks = ", ".join("?" for _ in key.split(","))
         search = f"SELECT {key} FROM {table} WHERE {rows} AND {{}} ORDER BY {key} LIMIT {step}"
         delete = f"DELETE FROM {table} WHERE ({key}) BETWEEN ({blanks}) AND ({blanks}) AND {rows}"

@@ -138,7 +138,7 @@ class Controls:
         elif command.id is None:
             known = command.source in self._board.rooms
             if not known and not self._history.has_room(command.source):
-                raise CommandError(f"there is no source called {command.source!r}")
+                raise CommandError(f"there is no room called {command.source!r}")
         elif self._board.incidents.named(command.id).source != command.source:
             raise CommandError(f"that alert is not one of {command.source}")
 

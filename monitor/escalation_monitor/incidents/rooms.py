@@ -29,6 +29,13 @@ class Room:
     def t(self) -> float:
         return (self.reading or self.status).t
 
+    @property
+    def held_up_s(self) -> float:
+        """How long it has gone without a reading while it seemed to listen, if that is too long."""
+        waited_s = time.monotonic() - self.read_at
+        listening = self.reading and self.status.state == "listening"
+        return waited_s if listening and waited_s > HELD_UP_S else 0
+
 
 class RoomStates(dict[str, Room]):
     def __init__(self, history: History, bus: Bus) -> None:
@@ -36,12 +43,14 @@ class RoomStates(dict[str, Room]):
 
     def named(self, source: str) -> Room:
         if source not in self:
-            raise CommandError(f"there is no source called {source!r}")
+            raise CommandError(f"there is no room called {source!r}")
         return self[source]
 
     def take_reading(self, reading: Reading) -> None:
         room = self[reading.source]
-        self._record_hold_up(room, reading.time)
+        if room.held_up_s:
+            times = (_last_heard(room, reading.time), reading.time)
+            self._history.add_gap(reading.source, *times, "overloaded", "the monitor was held up")
         room.reading, room.read_at = reading, time.monotonic()
         room.trend.append((round(clock.unix(reading.time), 1), reading.score))
         if reading.score is not None:
@@ -72,12 +81,6 @@ class RoomStates(dict[str, Room]):
         del self[source]
         self._history.end_gap(source, clock.stamp())
         self._bus.send(Forgotten(source=source))
-
-    def _record_hold_up(self, room: Room, now: str) -> None:
-        listening = room.reading and room.status.state == "listening"
-        if listening and time.monotonic() - room.read_at > HELD_UP_S:
-            gap = (_last_heard(room, now), now, "overloaded", "the monitor was held up")
-            self._history.add_gap(room.status.source, *gap)
 
 
 def _last_heard(room: Room, now: str) -> str:

@@ -23,14 +23,6 @@ service.CLOCK_JUMP_SHOWN_S = 2
 true_time = time.time
 time.time = lambda: true_time() + {seconds} * os.path.exists("{flag}")
 """
-SLOW_SCORER = """
-import time
-from escalation_monitor.detection.detector import Detector
-from escalation_monitor.daemon import listener
-listener.STARTING_BACKLOG_S = listener.BACKLOG_S
-push = Detector.push
-Detector.push = lambda self, block: time.sleep(len(block) / 64_000) or push(self, block)
-"""
 HANGING_SCORER = """
 import os, time
 from escalation_monitor.detection.detector import Detector
@@ -109,7 +101,6 @@ def test_starved_of_cpu_it_drops_audio_says_so_and_keeps_the_alert_whole(monitor
         "",
         "--source",
         write_wav(tmp_path / "a.wav", np.concatenate([hum(1), shriek(200)])),
-        prelude=SLOW_SCORER,
     )
     client = daemon.client()
     client.expect("alert", event="start")

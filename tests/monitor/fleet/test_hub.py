@@ -54,14 +54,14 @@ def pretend(broker, hub):
         payload = json.dumps({"time": LONG_AGO} | to_builtins(message))
         publisher.publish(f"escalation/{device}/{topic}", payload, qos=1).wait_for_publish()
 
-    def beat(run="1", device="old", rooms=("lounge",), seq=0):
+    def beat(run="1", device="old", rooms=("lounge",), seq=0, going=()):
         fields = {
             "protocol": 1,
             "run": run,
             "seq": seq,
             "commands": True,
             "problems": [],
-            "open": [],
+            "open": going,
         }
         statuses = [status("listening", room, time=LONG_AGO) for room in rooms]
         publish({"type": "heartbeat", "statuses": statuses, **fields}, "heartbeat", device)
@@ -219,6 +219,20 @@ def test_a_renamed_room_is_no_problem(hub, device):
     hub.desk.expect("heartbeat")
     assert hub.desk.seen("forgotten", source="ward/stdin")
     assert not hub.desk.seen("heartbeat", problems=lambda each: "valid" in str(each))
+
+
+def test_only_the_device_says_whether_an_alert_is_open(hub, pretend, broker):
+    pretend(alert(test=False), "lounge/alert")
+    hub.desk.expect("incident")
+    broker.subscribe("nothing").client.publish("escalation/old/availability", "offline")
+    hub.desk.expect("status", state="offline")
+    pretend.beat(going=["a-1"])
+    hub.desk.expect("incident", unknown=False)
+    for _ in range(2):  # As after a new card: it has no record of the alert.
+        pretend.beat()
+    assert hub.desk.expect("alert", event="end")["reason"] == "offline"
+    pretend.beat(going=["a-1"])
+    hub.desk.expect("incident", ended=None)
 
 
 def test_a_device_with_many_rooms_is_shown_or_else_named(hub, pretend):

@@ -121,6 +121,16 @@ def test_a_full_disk_shows_before_any_write_fails(store, monkeypatch):
     assert "disk is full" in store.problem
 
 
+def test_on_a_nearly_full_disk_the_log_does_not_grow(store, monkeypatch):
+    nearly_full = shutil.disk_usage("/")._replace(free=500_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: nearly_full)
+    store.run("PRAGMA wal_checkpoint(TRUNCATE)")
+    for number in range(50):
+        put(store, "a", str(number))
+        store.run("DELETE FROM memos")
+    assert store.path.with_name(f"{MAIN}-wal").stat().st_size < 20_000
+
+
 def test_a_later_format_is_refused_and_left_alone(store):
     store.run(f"PRAGMA user_version = {schema.VERSION + 1}")
     store.close(60)

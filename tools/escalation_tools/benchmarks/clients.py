@@ -19,7 +19,7 @@ from escalation_tools.benchmarks import rig
 
 MOST_CLIENTS = 600
 ROUND_S = 0.37
-NOTE = "\N{BELL}" * 1000
+NOTE = "\N{BELL}" * 990
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,8 +66,8 @@ async def _measure(address: str, healthy: int, stalled: int, alerts: int) -> lis
         client.transport.pause_reading()
     # Long notes fill the kernel's buffers, so that the monitor itself has to hold their messages.
     alert_id = (await _command(operator, type="test"))["id"]
-    for _ in range(90):
-        await _command(operator, type="note", id=alert_id, note=NOTE)
+    for number in range(90):
+        await _command(operator, type="note", id=alert_id, note=f"{NOTE}{number}")
     listeners = [await join() for _ in range(healthy)]
     listening = [asyncio.create_task(listen(client)) for client in listeners]
     gc.disable()  # A pause in this process is no delay of the monitor's.

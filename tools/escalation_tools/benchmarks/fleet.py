@@ -48,6 +48,7 @@ class _Device:
         self, number: int, port: int, sent_at: dict[tuple[str, str, float], float]
     ) -> None:
         self._number, self._sent_at = number, sent_at
+        self._open: list[str] = []
         self._topics = wire.Topics("escalation", f"device-{number}")
         self.client = Client(CallbackAPIVersion.VERSION2)
         self.client.on_message = self._answer
@@ -60,17 +61,20 @@ class _Device:
             source="room", t=0, state="listening", reason="", time=clock.stamp(), sensitivity=3
         )
         fields = {"protocol": PROTOCOL, "run": "1", "seq": 0, "commands": True}
-        self._send("heartbeat", None, **fields, problems=[], open=[], statuses=[status])
+        self._send("heartbeat", None, **fields, problems=[], open=self._open, statuses=[status])
 
     def tick(self, t: int) -> None:
         round_number, phase = divmod(t + self._number, ALERT_EVERY_S)
         heads = {"short": HEAD, "long": HEAD}
         self._send("reading", "room", t=t, level="low", score=-8.0, dbfs=-40.0, heads=heads)
-        alert = {"id": f"{self._number}-{round_number}", "level": "high", "score": 5, "test": False}
+        alert_id = f"{self._number}-{round_number}"
+        alert = {"id": alert_id, "level": "high", "score": 5, "test": False}
         if phase == 0:
             self._send("alert", "room", t=t, event="start", **alert)
+            self._open = [alert_id]
         elif phase == ALERT_S and t >= ALERT_S:
             self._send("alert", "room", t=t, event="end", reason="calm", **alert)
+            self._open = []
         if phase % wire.HEARTBEAT_S == 0:
             self.beat()
 
