@@ -84,8 +84,8 @@ class Upkeep:
 
     def _delete(self, table: str, key: str, step: int, rows: str, *values: object) -> bool:
         """Search with a connection of its own, and trouble the writer only with what is found."""
-        if self._store.free_bytes < LOW_DISK_BYTES:
-            step = step // 8 + 1  # The log must hold every page that a step changes.
+        # The log must hold every page that a step changes.
+        step = max(round(step * min(self._store.free_bytes / LOW_DISK_BYTES, 1)), 2)
         blanks = ", ".join("?" for _ in key.split(","))
         search = f"SELECT {key} FROM {table} WHERE {rows} AND {{}} ORDER BY {key} LIMIT {step}"
         delete = f"DELETE FROM {table} WHERE ({key}) BETWEEN ({blanks}) AND ({blanks}) AND {rows}"
