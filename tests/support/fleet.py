@@ -27,7 +27,7 @@ from escalation_monitor.outputs.queue import DeliveryError, Queue
 
 ALERTS = AlertSettings(repeat_after_s=20, deaf_after_s=10)
 TIMED = (
-    "common.clock history.journal daemon.room fleet.hub fleet.member fleet.publisher "
+    "common.clock history.journal history.listening daemon.room fleet.hub fleet.member fleet.publisher "
     "incidents.rooms incidents.traces incidents.register incidents.reminders incidents.controls"
 )
 

@@ -47,7 +47,7 @@ def test_one_alert_reaches_everyone_and_outlives_a_restart_of_each(site):
     site.hook.stop()
     site.camera.play(shriek(8), loop=True)
     expect(ward.locator("#summary h2")).to_have_text("High alert in Lobby")
-    expect(office.locator("#summary h2")).to_have_text("High alert in ward/Lobby")
+    expect(office.locator("#summary h2")).to_have_text("High alert in Lobby (ward)")
     [alert_id] = wait_until(lambda: starts(heard.on("Lobby/alert")))
     expect(office.locator(".deliveries")).to_contain_text("retrying")
 

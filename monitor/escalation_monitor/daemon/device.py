@@ -13,6 +13,7 @@ from escalation_monitor.daemon.listener import Listener
 from escalation_monitor.daemon.room import OwnRoom
 from escalation_monitor.daemon.streams import start_reading
 from escalation_monitor.detection.model import Model, load_model
+from escalation_monitor.errors import EscalationError
 from escalation_monitor.fitting.room import RoomFitter
 from escalation_monitor.fitting.store import erase_marks
 from escalation_monitor.history.journal import History
@@ -54,7 +55,7 @@ class Device(Rooms):
             each.name: OwnRoom(Listener(each, partial(self._report, each.name)), board, history)
             for each in config.source
         }
-        history.end_gaps_but(self.rooms)
+        history.gaps.end_all_but(self.rooms)
         board.bus.subscribe(self._erase_marks)
 
     def recover(self) -> None:
@@ -145,10 +146,8 @@ class Device(Rooms):
                 ids = [message.id] if message.id else None
                 erase_marks(self._history.state_dir, message.source, ids)
                 self._board.problems.set("erasure", "")
-            except OSError as error:
-                reason = (
-                    f"the fitting of {message.source} still holds erased points: {error.strerror}"
-                )
+            except (OSError, EscalationError) as error:
+                reason = f"the fitting of {message.source} still holds erased points: {error}"
                 self._board.problems.set("erasure", reason)
 
     def _own_id(self) -> str:

@@ -58,7 +58,7 @@ class Hub(Rooms):
         self._load_model = cache(lambda: load_model(config.model))
         self._members = {each: self._member(each) for each in history.recall("members", [])}
         self._answers: dict[tuple[str, object], asyncio.Future[Result]] = {}
-        self._refused_at = -float("inf")
+        self._refused_at, self._connected = -float("inf"), False
         self._remember()
         for member in self._members.values():
             member.set_offline("not heard from since the hub started")
@@ -84,8 +84,13 @@ class Hub(Rooms):
 
     def tick(self) -> bool:
         now = time.monotonic()
+        # A broker that is shut down first sends every device's will, which is no fault of theirs.
+        lost, self._connected = (
+            self._connected and not self._broker.connected,
+            self._broker.connected,
+        )
         for member in self._members.values():
-            if member.heard_at is not None and not self._broker.connected:
+            if lost or (member.heard_at is not None and not self._connected):
                 member.set_offline("not heard from since the hub lost the broker")
             elif member.heard_at is not None and now - member.heard_at > SILENT_S:
                 member.set_offline("the device has gone silent")

@@ -1,36 +1,29 @@
-"""The running monitor's history: alerts, the outbox, gaps in listening and score summaries."""
+"""The running monitor's history: alerts, notices, the outbox, operators' actions and memos."""
 
 import asyncio
 import json
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from escalation_monitor.common import clock
 from escalation_monitor.history import FOLDER
+from escalation_monitor.history.listening import Gaps, Scores
 from escalation_monitor.history.store import Store
 from escalation_monitor.history.trace import Trace
 from escalation_monitor.history.upkeep import DAY_S, Upkeep
-from escalation_monitor.messages import Action, Alert, Incident, News, Notice, Numbered, Score
+from escalation_monitor.messages import Action, Alert, Incident, News, Notice, Numbered
 
-SUMMARY_S = 300
 PAGE = 200
 UNSTORED = 5_000
 LONGEST_ABSENCE_S = 7 * DAY_S
 CLOSE_S = 2
 
 Stored = TypeVar("Stored", Alert, Notice, Incident)
-
-
-class Gap(NamedTuple):
-    number: int
-    started: str
-    state: str
-    reason: str
 
 
 class History:
@@ -47,20 +40,16 @@ class History:
         # Each value is the number of the write that stores it, and the thing itself.
         self._unstored: dict[tuple[str, object], tuple[int, Any]] = {}
         self._urgent = False
-        self._wipe_after = 0
-        self._scores: dict[str, list[float]] = {}
-        self._period = int(time.time() // SUMMARY_S)
-        open_gaps = "SELECT source, rowid, started, state, reason FROM gaps WHERE ended IS NULL"
-        self._gaps = {source: Gap(*gap) for source, *gap in self._store.read(open_gaps)}
-        self._known = {room for (room,) in self._store.read("SELECT DISTINCT source FROM gaps")}
+        self._wipe_after = self._memo_changes = 0
+        self._unwritten_memos: set[str] = set()
         last = self.recall("clock", {"seq": 0, "age": 0, "time": time.time()})
         self.seq: int = last["seq"]
         self.first_seq = self.seq
         """Where this run took up the numbering."""
         self.last_alive = clock.stamp(last["time"])
         self._least_seq = self.seq + UNSTORED  # A killed monitor may have used some numbers.
-        last_gap = self._store.read("SELECT rowid FROM gaps ORDER BY rowid DESC LIMIT 1")
-        self._gap_number: int = last_gap[0][0] if last_gap else 0
+        self.gaps = Gaps(self._store, lambda: self.age, self.last_alive)
+        self.scores = Scores(self._store, lambda: self.age)
         absence = min(max(time.time() - last["time"], 0), LONGEST_ABSENCE_S, keep_days * DAY_S / 2)
         self._epoch: float = time.monotonic() - last["age"] - absence
 
@@ -74,24 +63,25 @@ class History:
         return self._store.problem
 
     @property
-    def written(self) -> int:
-        """Rises with every write."""
-        return self._store.written
+    def changes(self) -> object:
+        """Differs after any write."""
+        return self._store.written, self._memo_changes
 
     def commit(self, *, patient: bool = False) -> None:
         """If ``patient``, return once it is on the disk, unless the disk is slow or full."""
-        self._stage_clock()
+        self._stage_memos()
         self._store.commit(patient=patient)
 
     async def flushed(self) -> None:
         """Commit, and wait until other readers can see it or the disk has refused it."""
-        self._stage_clock()
-        await asyncio.shield(asyncio.wrap_future(self._store.commit()))
+        if self._urgent or self._store.stored < self._store.written:
+            self._stage_memos()
+            await asyncio.shield(asyncio.wrap_future(self._store.commit()))
 
     def tend(self) -> None:
         """Call once a second."""
-        if self._period != time.time() // SUMMARY_S:
-            self._summarise()
+        if self.scores.due:
+            self.scores.summarise()
             self._urgent = True
         if self._urgent:
             self.commit()
@@ -103,7 +93,7 @@ class History:
         self.upkeep.tend(self.age)
 
     def close(self) -> None:
-        self._summarise()
+        self.scores.summarise()
         self.commit(patient=True)
         self.upkeep.wipe |= bool(self._wipe_after)
         self.upkeep.close(CLOSE_S)
@@ -113,8 +103,9 @@ class History:
         """Keep a small JSON value across restarts. If ``urgent``, it is stored within a second."""
         if self._memos.get(key) != (text := json.dumps(value)):
             self._memos[key] = text
-            self._store.write("REPLACE INTO memos VALUES (?, ?)", key, text, key=("memo", key))
+            self._unwritten_memos.add(key)
             self._urgent |= urgent
+            self._memo_changes += 1
 
     def recall(self, key: str, default: Any) -> Any:
         return json.loads(self._memos[key]) if key in self._memos else default
@@ -281,7 +272,7 @@ class History:
 
     def erase_room(self, source: str, before: str) -> None:
         """All but its alerts: the gaps, the scores and the notices of deafness."""
-        self._scores.pop(source, None)
+        self.scores.discard(source)
         for rows, last in (
             ("gaps WHERE source = ? AND ended <= ?", before),
             ("scores WHERE source = ? AND time <= ?", clock.unix(before)),
@@ -299,71 +290,15 @@ class History:
             return held[1] is None
         return bool(self._store.read("SELECT 1 FROM erased WHERE id = ?", alert_id))
 
-    # Gaps and scores.
+    def add_gap(self, *gap: Any) -> None:
+        self.gaps.add(*gap)
 
-    def change_state(self, source: str, when: str, state: str, reason: str) -> None:
-        """End the room's gap, if it is in one, and begin another unless it is listening."""
-        self.end_gap(source, when)
-        if state != "listening":
-            self._gaps[source] = self.add_gap(source, when, None, state, reason)
-
-    def note_absence(self, source: str) -> None:
-        """Begin the gap that a monitor, killed while it listened, could not."""
-        if source in self._known and source not in self._gaps:
-            self.change_state(source, self.last_alive, "stopped", "the monitor was not running")
-
-    def add_gap(self, source: str, started: str, ended: str | None, state: str, reason: str) -> Gap:
-        self._gap_number = max(self._gap_number + 1, int(time.time() * 1000))
-        gap = Gap(self._gap_number, started, state, reason)
-        self._put_gap(source, gap, ended)
-        return gap
-
-    def end_gap(self, source: str, when: str) -> None:
-        self._known.discard(source)
-        if gap := self._gaps.pop(source, None):
-            self._put_gap(source, gap, max(gap.started, when))
-
-    def end_gaps_but(self, sources: Iterable[str]) -> None:
-        """A room that is no longer configured is not going unheard."""
-        for source in self._gaps.keys() - sources:
-            self.end_gap(source, clock.stamp())
-
-    def add_score(self, source: str, score: float) -> None:
-        self._scores.setdefault(source, []).append(score)
-
-    def peaks(self, source: str, start: float) -> list[tuple[float, Score]]:
-        """Unix time and highest score of each five minutes from ``start`` on."""
-        query = "SELECT time, peak FROM scores WHERE source = ? AND time >= ? ORDER BY time"
-        peaks = dict(self._store.read(query, source, start))
-        if scores := self._scores.get(source):
-            now = self._period * SUMMARY_S
-            peaks[now] = max(*scores, peaks.get(now, scores[0]))
-        return list(peaks.items())
-
-    def _put_gap(self, source: str, gap: Gap, ended: str | None) -> None:
-        self._store.write(
-            "REPLACE INTO gaps (rowid, started, state, reason, source, ended, kept) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
-            *(*gap, source, ended, self.age),
-            key=("gap", gap.number),
-        )
-
-    def _summarise(self) -> None:
-        for source, scores in self._scores.items():
-            self._store.write(
-                "INSERT INTO scores VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
-                "ON CONFLICT (source, time) DO UPDATE SET "
-                "mean = (mean * seconds + ?4 * ?3) / (seconds + ?3), seconds = seconds + ?3, "
-                "peak = max(peak, ?5), kept = ?6 WHERE kept < ?6",
-                *(source, self._period * SUMMARY_S, len(scores)),
-                *(sum(scores) / len(scores), max(scores), self.age),
-            )
-        self._scores.clear()
-        self._period = int(time.time() // SUMMARY_S)
-
-    def _stage_clock(self) -> None:
+    def _stage_memos(self) -> None:
         self.remember("clock", {"seq": self.seq, "age": self.age, "time": time.time()})
-        self._urgent = False
+        for key in self._unwritten_memos:
+            row = (key, self._memos[key])
+            self._store.write("REPLACE INTO memos VALUES (?, ?)", *row, key=("memo", key))
+        self._unwritten_memos, self._urgent = set(), False
 
     def _next_seq(self) -> int:
         # Following the clock keeps clients' cursors good even if the history starts afresh.

@@ -126,17 +126,17 @@ class Store:
                     return database.execute(sql, values).fetchall()
         return []
 
-    def run(self, sql: str, *values: object) -> None:
+    def run(self, sql: str, *values: object) -> list[Any]:
         """From another thread: one short transaction between the commits. It is not retried."""
 
-        def transact() -> None:
+        def transact() -> list[Any]:
             try:
                 with self._transaction(self._open()) as database:
-                    database.execute(sql, values).fetchall()
+                    return database.execute(sql, values).fetchall()
             finally:
                 self._left_as = self._fingerprint()
 
-        self._thread.submit(transact).result()
+        return self._thread.submit(transact).result()
 
     def close(self, patience_s: float) -> None:
         self.commit()

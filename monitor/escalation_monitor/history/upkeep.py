@@ -105,7 +105,8 @@ class Upkeep:
             for draft in self._backup.parent.glob(".draft-*"):  # A kill may have left one.
                 draft.unlink()
             if wipe:
-                self._store.run("PRAGMA wal_checkpoint(TRUNCATE)")
+                if self._store.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+                    raise sqlite3.OperationalError("a reader still needs the log")
                 for wreck in self._backup.parent.glob("*.damaged*"):
                     wreck.unlink()
             # The history itself needs the room more than its backup does.

@@ -163,7 +163,7 @@ class Controls:
             return {name: [p for p in room.trend if p[0] >= start] for name, room in chosen.items()}
         if len(chosen) > 1:
             raise CommandError(f"a trend of over {TREND_S} s needs a source")
-        return {name: self._history.peaks(name, start) for name in chosen}
+        return {name: self._history.scores.peaks(name, start) for name in chosen}
 
     def _review(self, command: Review | ListAlerts) -> Result:
         if isinstance(command, Review):

@@ -79,13 +79,13 @@ class Incidents(Mapping[str, Incident]):
         """
         self._depth += 1
         self._patient |= patient
-        written = self._history.written
+        changes = self._history.changes
         try:
             yield
         finally:
             self._depth -= 1
             if not self._depth:
-                if self._history.written != written:
+                if self._history.changes != changes:
                     self._history.commit(patient=self._patient)
                 self._patient = False
                 self._tell_all()

@@ -50,11 +50,11 @@ class RoomStates(dict[str, Room]):
         room = self[reading.source]
         if room.held_up_s:
             times = (_last_heard(room, reading.time), reading.time)
-            self._history.add_gap(reading.source, *times, "overloaded", "the monitor was held up")
+            self._history.gaps.add(reading.source, *times, "overloaded", "the monitor was held up")
         room.reading, room.read_at = reading, time.monotonic()
         room.trend.append((round(clock.unix(reading.time), 1), reading.score))
         if reading.score is not None:
-            self._history.add_score(reading.source, reading.score)
+            self._history.scores.add(reading.source, reading.score)
         self._bus.send(reading)
 
     def take_status(self, status: Status) -> bool:
@@ -63,13 +63,13 @@ class RoomStates(dict[str, Room]):
         if room and replace(room.status, time=status.time, t=status.t) == status:
             return False
         if not room:
-            self._history.note_absence(status.source)
+            self._history.gaps.note_absence(status.source)
         if not room or room.status.state != status.state:
             # It takes a few seconds to notice that a room is not heard, or a freeze's whole length.
             since = status.time
             if room and room.reading and room.status.state == "listening":
                 since = _last_heard(room, status.time)
-            self._history.change_state(status.source, since, status.state, status.reason)
+            self._history.gaps.change_state(status.source, since, status.state, status.reason)
             if room:
                 room.reading = None
         room = self.setdefault(status.source, Room(status))
@@ -79,7 +79,7 @@ class RoomStates(dict[str, Room]):
 
     def forget(self, source: str) -> None:
         del self[source]
-        self._history.end_gap(source, clock.stamp())
+        self._history.gaps.end(source, clock.stamp())
         self._bus.send(Forgotten(source=source))
 
 

@@ -99,8 +99,9 @@ def test_an_alert_raised_while_the_hub_is_down_is_fetched(hub, device):
 def test_a_lost_broker_is_shown_and_an_acknowledgement_waits_for_it(hub, device, broker):
     alert_id = device.client().command("test")["id"]
     hub.desk.expect("alert", id=alert_id, test=True)
+    broker.process.terminate()
+    hub.desk.expect("status", state="offline", reason=lambda text: "lost the broker" in text)
     broker.stop()
-    hub.desk.expect("status", state="offline")
     assert hub.health()["problems"][0]["part"] == "broker"
     assert "offline" in hub.desk.command("resume", source="ward/stdin")["error"]
     hub.desk.command("acknowledge", id=alert_id, by="desk")

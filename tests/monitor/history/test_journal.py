@@ -85,8 +85,9 @@ def test_pruning_goes_in_small_steps_and_a_failed_one_is_not_kept_in_the_way(
     with board.incidents.change():
         for number in range(100):
             board.publish(alert("end", id=f"a-{number}"))
-    history.remember("clock", history.recall("clock", {}) | {"age": 2 * DAY_S})
-    history._store.commit(patient=True)
+    with monkeypatch.context() as later:
+        later.setattr(History, "age", 2 * DAY_S)
+        history.commit(patient=True)
     run, counts = Store.run, []
 
     def run_until_the_disk_is_full(store, sql, *values):

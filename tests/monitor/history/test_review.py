@@ -20,7 +20,7 @@ def store(board, alert_id, at, source="lounge", answer_s=None, level="high", **f
 def test_a_period_is_counted_by_room_and_by_quarter_hour(board, history, tmp_path):
     for start, end, state in [(-99, 30, "no-signal"), (60, 100, "paused"), (3590, None, "fault")]:
         times = (clock.stamp(NOON + start), end and clock.stamp(NOON + end))
-        history.add_gap("attic", *times, state, "")
+        history.gaps.add("attic", *times, state, "")
     history.add_action(Action(time=clock.stamp(NOON), source="attic", by="Ann", action="pause"))
     store(board, "before", -1)
     store(board, "a", 0, answer_s=10, mark="real")

@@ -24,7 +24,7 @@ from websockets.sync.client import ClientConnection, connect
 from escalation_monitor.common import clock
 from escalation_monitor.errors import DataError
 from escalation_monitor.history import BACKUP, FOLDER, MAIN, schema
-from escalation_monitor.history.journal import SUMMARY_S
+from escalation_monitor.history.listening import SUMMARY_S
 from escalation_monitor.history.trace import Trace
 from escalation_monitor.history.upkeep import DAY_S
 from escalation_monitor.incidents.lifecycle import alert_of
