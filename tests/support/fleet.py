@@ -27,8 +27,9 @@ from escalation_monitor.outputs.queue import DeliveryError, Queue
 
 ALERTS = AlertSettings(repeat_after_s=20, deaf_after_s=10)
 TIMED = (
-    "common.clock history.journal history.listening daemon.room fleet.hub fleet.member fleet.publisher "
-    "incidents.rooms incidents.traces incidents.register incidents.reminders incidents.controls"
+    "common.clock history.journal history.listening daemon.room fleet.hub fleet.member "
+    "fleet.publisher incidents.rooms incidents.traces incidents.register incidents.reminders "
+    "incidents.controls"
 )
 
 
@@ -57,7 +58,7 @@ class World:
 
     def settle(self):
         """Carry every message that can be carried now."""
-        while any([node.send_due() for node in self.nodes if node.alive]) or self.in_flight:  # noqa: C419
+        while any([node.send_due() for node in self.nodes if node.alive]) or self.in_flight:
             while self.in_flight:
                 node, topic, payload = self.in_flight.popleft()
                 if node.alive:
