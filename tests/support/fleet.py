@@ -58,7 +58,7 @@ class World:
 
     def settle(self):
         """Carry every message that can be carried now."""
-        while any([node.send_due() for node in self.nodes if node.alive]) or self.in_flight:
+        while sum(node.send_due() for node in self.nodes if node.alive) or self.in_flight:
             while self.in_flight:
                 node, topic, payload = self.in_flight.popleft()
                 if node.alive:
