@@ -120,6 +120,15 @@ def test_a_row_with_each_party_on_a_channel_is_one_alert(printed, tmp_path):
     assert call[0] == "call.wav: 1 alert in 0:32"
 
 
+def test_a_gate_or_a_silent_leg_neither_ends_an_alert_nor_splits_it(printed, tmp_path):
+    silence = np.zeros(8 * RATE)
+    leg = np.concatenate([shriek(4), silence, shriek(4), silence, shriek(4), hum(8)])
+    soundfile.write(tmp_path / "leg.wav", leg, RATE)
+    messages = map(json.loads, printed("leg.wav", "--format", "jsonl")[1])
+    [end] = (each for each in messages if each.get("event") == "end")
+    assert end["reason"] == "calm" and end["t"] > 28
+
+
 def test_standard_input_is_told_as_it_is_decided(tone_folder):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, tone_folder, "-", "--format", "jsonl"], **pipes) as process:
