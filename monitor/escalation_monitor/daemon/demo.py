@@ -210,10 +210,10 @@ def _store_a_week(board: Board, history: History) -> None:
             incident, trace = _past_alert(room, start, chance)
             board.incidents.adopt(incident, trace=trace)
 
-    history.add_gap(
+    history.gaps.add(
         DEAF_ROOM, *map(clock.stamp, (at(3, 13), at(3, 17.5))), "unavailable", UNPLUGGED
     )
-    history.add_gap("Day room", *map(clock.stamp, (at(2, 15), at(2, 16))), "paused", "")
+    history.gaps.add("Day room", *map(clock.stamp, (at(2, 15), at(2, 16))), "paused", "")
     for when, room, action, detail in (
         (at(4, 9.2), "Dining room", "sensitivity", "to 2"),
         (at(2, 15), "Day room", "pause", "for 60 min"),

@@ -290,9 +290,6 @@ class History:
             return held[1] is None
         return bool(self._store.read("SELECT 1 FROM erased WHERE id = ?", alert_id))
 
-    def add_gap(self, *gap: Any) -> None:
-        self.gaps.add(*gap)
-
     def _stage_memos(self) -> None:
         self.remember("clock", {"seq": self.seq, "age": self.age, "time": time.time()})
         for key in self._unwritten_memos:

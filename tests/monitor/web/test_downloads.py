@@ -1,4 +1,29 @@
 import socket
+from http.client import IncompleteRead
+
+import pytest
+
+from support.programs import wait_until
+
+ENDLESS = """
+from escalation_monitor.web import downloads
+def endless(*_):
+    try:
+        while True:
+            yield b"x" * 65_536
+    finally:
+        print("Let go", flush=True)
+downloads.csv_chunks, downloads.STALL_S = endless, 1
+"""
+
+
+def test_an_endless_export_holds_nothing_up_and_a_stalled_one_is_seen_to_break(monitor):
+    daemon = monitor(prelude=ENDLESS)
+    response = daemon.get("history.csv")
+    assert daemon.client().command("test")["ok"]
+    wait_until(lambda: "Let go" in daemon.log)
+    with pytest.raises((IncompleteRead, ConnectionResetError)):
+        response.read()
 
 
 def test_an_export_is_sent_in_chunks_except_over_http_1_0(guarded):
