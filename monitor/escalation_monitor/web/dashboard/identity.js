@@ -30,6 +30,9 @@ function forgetPerson() {
 
 function signOut() {
   forgetPerson();
+  // An unsaved note lets the reload be refused, and the tab must not go on operating.
+  link.token = null;
+  link.connect();
   location.reload();
 }
 
