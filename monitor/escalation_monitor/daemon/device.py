@@ -101,6 +101,8 @@ class Device(Rooms):
                 return Result(hearing=self.rooms[command.source].listener.check())
             case Fit():
                 return await self._fit(self.rooms[command.source], command)
+            case Resume() if not self._board.rooms[command.source].status.paused_until:
+                return Result()
         room = self.rooms[command.source]
         self._history.add_action(action_of(command))
         match command:

@@ -87,6 +87,15 @@ def test_quiet_hours_record_and_tell_nobody_until_a_row_outlasts_them(monitor, t
     assert [each["quiet"] for each in sheet(daemon.state)] == ["True", "False"]
 
 
+def test_pausing_a_deaf_room_does_not_say_that_it_is_back(monitor):
+    client = monitor("[alerts]\ndeaf_after_s = 1").client(since=0)
+    client.expect("notice", event="deaf")
+    client.command("pause", source="stdin", seconds=60)
+    client.expect("heartbeat")
+    client.expect("heartbeat")
+    assert len(client.seen("notice")) == 1
+
+
 def test_a_microphone_that_only_hisses_is_told_as_deaf_and_is_back_with_sound(monitor):
     short = "silence.LIMIT_S = (1, 5); silence.DAYTIME = range(24)"
     daemon = monitor(prelude=f"from escalation_monitor.daemon import silence; {short}")

@@ -236,6 +236,15 @@ def test_only_the_device_says_whether_an_alert_is_open(hub, pretend, broker):
     hub.desk.expect("incident", ended=None)
 
 
+def test_a_dead_device_is_one_notice_for_all_its_rooms(hub, pretend, broker):
+    pretend.beat(rooms="abc")
+    hub.desk.expect("status", source="old/c")
+    broker.subscribe("nothing").client.publish("escalation/old/availability", "offline")
+    assert hub.desk.expect("notice")["rooms"] == ["old/a", "old/b", "old/c"]
+    hub.desk.expect("heartbeat")
+    assert len(hub.desk.seen("notice")) == 1
+
+
 def test_a_device_with_many_rooms_is_shown_or_else_named(hub, pretend):
     pretend.beat(device="big", rooms=map(str, range(201)))
     hub.desk.expect("status", source="big/200")
