@@ -29,6 +29,9 @@ START_BYTES = 8000
 READ_BYTES = 2**16
 LONG_HEADERS = re.compile(rb"RIFF|RF64|ID3[\2-\4]\0|fLaC|OggS|\x1aE\xdf\xa3|....ftyp", re.DOTALL)
 """Formats whose headers can be longer than the start that FFmpeg is shown."""
+POSSIBLE_HEADERS = re.compile(rb"[ -~]{2}|G|\xff[\xe2-\xfd]|\x0bw|\0\0\x01")
+"""A name in letters, or the sync word of MPEG or AC-3. Samples can look so too."""
+LINEAR = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4", "u8": "u1"}
 
 
 class Pcm(NamedTuple):
@@ -66,12 +69,15 @@ def stream(rooms: Sequence[SourceSettings]) -> Iterator[Heard]:
 
 def read_pipe(pipe: BinaryIO, pcm: Pcm, *, track: int | None) -> Generator[Piece]:
     """A header wins over ``pcm``."""
-    from escalation_monitor.sources import containers  # FFmpeg is slow to import.
-
     reader = _Reader(pipe)
-    if LONG_HEADERS.match(reader.start) or containers.has_header(reader.start):
-        yield from containers.decode_pipe(cast(BinaryIO, reader), track=track)
-    elif reader.start:
+    certain = LONG_HEADERS.match(reader.start)
+    if certain or POSSIBLE_HEADERS.match(reader.start):
+        from escalation_monitor.sources import containers  # FFmpeg is slow to import.
+
+        if certain or containers.has_header(reader.start):
+            yield from containers.decode_pipe(cast(BinaryIO, reader), track=track)
+            return
+    if reader.start:
         yield from _read_raw(reader, pcm)
 
 
@@ -121,6 +127,8 @@ def _read_raw(reader: _Reader, pcm: Pcm) -> Iterator[Piece]:
 
 
 def _decode(raw: bytes, form: str) -> Samples:
+    if form in LINEAR:
+        return to_float(np.frombuffer(raw, LINEAR[form]))
     import av
 
     codec: Any = av.CodecContext.create(f"pcm_{form}", "r")
