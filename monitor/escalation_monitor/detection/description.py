@@ -1,12 +1,15 @@
 """What a model's ``manifest.json`` holds. docs/models.md describes the folder."""
 
+import hashlib
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct, field
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from escalation_monitor.messages import Level
 
-FORMAT = 1
+FORMAT = 2
+"""What format 1 lacks is UNSET, so that its fingerprints stay as they were."""
 CALM_SCORE, TOP_SCORE = -10.0, 10.0
 
 Positive = Annotated[float, Meta(gt=0)]
@@ -21,13 +24,15 @@ class IdwSettings(Struct, kw_only=True):
     lowest: float = CALM_SCORE
     highest: float = TOP_SCORE
     weight: float = 0.0
-    """Its say in the fused score."""
+    """Its say in heat."""
+    harshness_weight: float | UnsetType = UNSET
 
 
 class SvmSettings(Struct, kw_only=True):
     levels: list[Level]
     """In the order of its margins. Empty for a regressor, whose one output is a score."""
     weight: float = 0.0
+    harshness_weight: float | UnsetType = UNSET
 
 
 class ViewSettings(Struct, kw_only=True):
@@ -47,6 +52,13 @@ class ViewSettings(Struct, kw_only=True):
     """Set if the view has an SVM that tells angry voices from cheerful ones."""
 
 
+class Quick(Struct):
+    """A second, shorter smoothing, which counts once it is ``margin`` points above the first."""
+
+    smoothing_s: Annotated[float, Meta(ge=1)]
+    margin: Positive
+
+
 class TrackSettings(Struct, kw_only=True):
     """One weighted sum of heads, in points of score."""
 
@@ -56,6 +68,7 @@ class TrackSettings(Struct, kw_only=True):
     smoothing_s: Annotated[float, Meta(ge=1)] = 2.0
     baseline_share: float = 0.0
     baseline_limit: float = 0.0
+    quick: Quick | UnsetType = UNSET
 
 
 class FusionSettings(Struct, kw_only=True):
@@ -69,6 +82,8 @@ class FusionSettings(Struct, kw_only=True):
     release: Annotated[float, Meta(ge=0)] = 3.0
     """How far below its threshold the score must stay, for ``calm_s``, to end an alert."""
     calm_s: Annotated[int, Meta(ge=1)] = 12
+    loudness: float | UnsetType = UNSET
+    """Added to heat for each dB by which speech is louder than is usual in the room."""
 
     @property
     def biases(self) -> tuple[float, float]:
@@ -82,6 +97,14 @@ class Description(Struct, kw_only=True):
     data: list[str] = []
     front_ends: dict[str, dict[str, Any]]
     views: Annotated[list[ViewSettings], Meta(min_length=1)]
-    """The first is the one in which a site's own points lie."""
+    """The first is the one in which a room's own points lie."""
     fusion: FusionSettings
     figures: dict[str, Any] = {}
+    borrows: dict[str, str] = {}
+    """Shipped models, with their fingerprints, that hold the files which this folder lacks."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs between models whose scores or points cannot be compared."""
+        scoring = msgspec.json.encode((self.front_ends, self.views, self.fusion))
+        return hashlib.sha256(scoring).hexdigest()[:16]

@@ -9,8 +9,8 @@ from escalation_monitor.detection.activity import FLAT_S, Activity, Sound, is_cl
 from escalation_monitor.detection.adjustment import Adjustment, pack_evidence
 from escalation_monitor.detection.alarm import UNHEARD_S, Alarm
 from escalation_monitor.detection.audio import RATE, Samples, dbfs
-from escalation_monitor.detection.description import CALM_SCORE, TOP_SCORE
-from escalation_monitor.detection.fusion import Fusion, Sums
+from escalation_monitor.detection.description import CALM_SCORE
+from escalation_monitor.detection.fusion import Fusion, Sums, shown
 from escalation_monitor.detection.heads.idw import Matrix
 from escalation_monitor.detection.model import Model
 from escalation_monitor.detection.windows import Windows
@@ -44,10 +44,9 @@ class Detector:
         source: str,
         sensitivity: int = DEFAULT_SENSITIVITY,
         fitting: Adjustment | None = None,
-        site: Adjustment | None = None,
         id_prefix: str = "",
     ) -> None:
-        self.sensitivity, self.fitting = sensitivity, fitting or site
+        self.sensitivity, self.fitting = sensitivity, fitting
         self._model, self._source, self._id_prefix = model, source, id_prefix
         self._windows = Windows(model.front_ends, model.wanted)
         self._activity = Activity()
@@ -65,14 +64,6 @@ class Detector:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    @property
-    def site(self) -> Adjustment | None:
-        return self.fitting
-
-    @site.setter
-    def site(self, fitting: Adjustment | None) -> None:
-        self.fitting = fitting
 
     @property
     def threshold(self) -> float:
@@ -125,8 +116,7 @@ class Detector:
         self._unheard_s = 0
         self._clipped_s = CLIPPING_NOTE_S if is_clipped(hop) else max(0, self._clipped_s - 1)
         note = "the signal is clipping: lower the gain" if self._clipped_s else ""
-        # The alarm sees the score that readings show, so readings can be replayed exactly.
-        score = _shown(self._fusion.step(sums, self.threshold))
+        score = shown(self._fusion.step(sums, self.threshold, level_dbfs))
         level, event = self._alarm.step(score, self.threshold)
         self._gather_evidence(fresh=event == "start")
         reading = self._reading(level_dbfs, level, score, heads)
@@ -146,23 +136,26 @@ class Detector:
 
     def _judge(self) -> tuple[Sums | None, dict[str, Any]]:
         """The heads' weighted sums, None if nobody speaks; and each head's own output."""
-        sums, outputs = np.array(self._model.description.fusion.biases), {}
+        sums, point = np.array(self._model.description.fusion.biases), None
+        reports: dict[str, Any] = {}
         for view in self._model.views:
             features = self._windows.vector(view.settings.front_end, view.settings.window_s)
             if not np.isfinite(features).all():
                 raise NotFiniteError
-            if (output := view.judge(features)) is None:
+            scaled = view.scaling.apply(features[None])
+            if view.gate and not view.hears_speech(scaled)[0]:
                 return None, {}
-            outputs[view.settings.name] = output
-            sums += view.weigh(output)
+            outputs = view.score(scaled)
+            point = point if reports else outputs.points
+            reports[view.settings.name] = view.report(outputs)
+            sums += outputs.values[0] @ view.weights
         if not np.isfinite(sums).all():
             raise NotFiniteError
-        point = next(iter(outputs.values())).point
         if point is not None:
             self._lead_in.append((sums[: len(self._fusion.tracks)].min(), point))
             if self.fitting:
                 sums = self.fitting.adjust(sums[None], point)[0]
-        return sums.tolist(), {name: output.report for name, output in outputs.items()}
+        return sums.tolist(), reports
 
     def _gather_evidence(self, *, fresh: bool) -> None:
         if self._alarm.open:
@@ -192,9 +185,14 @@ class Detector:
         score: float | None = None,
         heads: dict[str, Any] | None = None,
     ) -> Reading:
-        shown = None if level_dbfs is None else round(level_dbfs, 1)
+        rounded = None if level_dbfs is None else round(level_dbfs, 1)
         return Reading(
-            source=self._source, t=self._t, level=level, score=score, dbfs=shown, heads=heads or {}
+            source=self._source,
+            t=self._t,
+            level=level,
+            score=score,
+            dbfs=rounded,
+            heads=heads or {},
         )
 
     def _announce(self, state: State, reason: str) -> list[CoreMessage]:
@@ -216,7 +214,3 @@ class Detector:
             reason=reason if event == "end" else "",
         )
         return [alert]
-
-
-def _shown(score: float) -> float:
-    return round(max(CALM_SCORE, min(TOP_SCORE, score)), 2)

@@ -2,20 +2,49 @@
 
 A row must be both heated, unlike calm talk, and harsh, unlike cheerful talk. The score is the
 lower of the two. In one sum, loud delight would outscore cold anger.
+
+Each is followed at two speeds: a shout must be clear but need not last, and a modest rise must last.
 """
 
 from collections import deque
 from collections.abc import Iterable, Sequence
 from statistics import median
 
-from escalation_monitor.detection.description import CALM_SCORE, FusionSettings, TrackSettings
+from escalation_monitor.detection.description import (
+    CALM_SCORE,
+    TOP_SCORE,
+    FusionSettings,
+    TrackSettings,
+)
 
-BASELINE_S = 120
-PRIOR_S = 8
+BASELINE_S = 60
+LAG_S = 8
+PRIOR_S = 4
 HOLD_S = 20
+MOST_RISE_DB = 10
 
 Sums = Sequence[float]
 """Heat, then harshness."""
+
+
+class Baseline:
+    """The median of a value over the room's recent speech, up to ``LAG_S`` ago.
+
+    The lag keeps out the start of a row, which would otherwise be learnt before it is recognised.
+    """
+
+    def __init__(self, prior: Iterable[float] = ()) -> None:
+        self._learnt = deque(prior, maxlen=BASELINE_S)
+        self._newest: deque[float] = deque()
+
+    def step(self, value: float, *, learn: bool) -> float:
+        self._newest.append(value)
+        usual = self._newest[0]
+        if not learn:
+            self._newest.clear()
+        elif len(self._newest) > LAG_S:
+            self._learnt.append(self._newest.popleft())
+        return median(self._learnt) if self._learnt else usual
 
 
 class Track:
@@ -26,37 +55,49 @@ class Track:
 
     def __init__(self, settings: TrackSettings) -> None:
         self._settings = settings
-        self._speech = deque([settings.usual] * PRIOR_S, maxlen=BASELINE_S)
-        self.value = settings.usual
+        self._baseline = Baseline([settings.usual] * PRIOR_S)
+        self._slow = self._quick = settings.usual
 
-    def hear(self, value: float, *, learn: bool) -> None:
+    @property
+    def value(self) -> float:
+        quick = self._settings.quick
+        return max(self._slow, self._quick - quick.margin) if quick else self._slow
+
+    def hear(self, value: float, *, learn: bool, bonus: float = 0.0) -> None:
         settings = self._settings
-        if learn:
-            self._speech.append(value)
-        drift = median(self._speech) - settings.usual
-        drift = max(-settings.baseline_limit, min(settings.baseline_limit, drift))
-        self.approach(value - settings.baseline_share * drift)
+        drift = self._baseline.step(value, learn=learn) - settings.usual
+        drift = _clip(drift, settings.baseline_limit)
+        self.approach(value - settings.baseline_share * drift + bonus)
 
     def approach(self, target: float) -> None:
-        self.value += (target - self.value) / self._settings.smoothing_s
+        self._slow += (target - self._slow) / self._settings.smoothing_s
+        if quick := self._settings.quick:
+            self._quick += (target - self._quick) / quick.smoothing_s
+            # Evidence beyond the top of the scale would only delay the alert's end.
+            self._slow = min(self._slow, TOP_SCORE)
 
     def settle(self) -> None:
-        self.value = self._settings.usual
+        self._slow = self._quick = self._settings.usual
 
 
 class Fusion:
     def __init__(self, settings: FusionSettings) -> None:
         self.tracks = [Track(each) for each in (settings.heat, settings.harshness) if each]
+        self._per_db, self._loudness = settings.loudness or 0.0, Baseline()
         self._held_s = 0
 
-    def step(self, sums: Sums | None, threshold: float = 0.0) -> float:
+    def step(self, sums: Sums | None, threshold: float = 0.0, level_dbfs: float = 0.0) -> float:
         """Take one second, None if it held no speech. The score is not yet clipped to ±10."""
+        heat, *harshness = self.tracks
         if sums is None:
             # A pause cools the room, but says nothing of how harsh its voices are.
-            self.tracks[0].approach(CALM_SCORE)
+            heat.approach(CALM_SCORE)
         else:
-            for track, value in zip(self.tracks, sums, strict=False):
-                track.hear(value, learn=not self._held_s)
+            learn = not self._held_s
+            rise_db = _clip(level_dbfs - self._loudness.step(level_dbfs, learn=learn), MOST_RISE_DB)
+            heat.hear(sums[0], learn=learn, bonus=self._per_db * rise_db)
+            for track in harshness:
+                track.hear(sums[1], learn=learn)
         score = min(track.value for track in self.tracks)
         self._held_s = HOLD_S if score >= threshold else max(0, self._held_s - 1)
         return score
@@ -67,9 +108,18 @@ class Fusion:
             track.settle()
 
 
+def _clip(value: float, limit: float) -> float:
+    return max(-limit, min(limit, value))
+
+
+def shown(score: float) -> float:
+    """A score as readings give it. The alarm sees the same, so that readings can be replayed."""
+    return round(_clip(score, TOP_SCORE), 2)
+
+
 def peak_after_calm(row: Iterable[Sums], settings: FusionSettings, threshold: float) -> float:
     """The highest score of ``row`` in a usual room. NaN stands for a second without speech."""
     fusion = Fusion(settings)
-    for _ in range(4 * PRIOR_S):
+    for _ in range(BASELINE_S // 2):
         fusion.step([settings.heat.usual, (settings.harshness or settings.heat).usual])
     return max(fusion.step(sums if sums[0] == sums[0] else None, threshold) for sums in row)

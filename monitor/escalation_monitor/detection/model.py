@@ -1,6 +1,5 @@
 """A model is a folder: a JSON description, ONNX files and arrays. Nothing in it is a pickle."""
 
-import hashlib
 from os import PathLike
 from pathlib import Path
 
@@ -10,9 +9,11 @@ import numpy as np
 from escalation_monitor.detection.description import FORMAT, Description
 from escalation_monitor.detection.frontends import load_frontend
 from escalation_monitor.detection.view import View
+from escalation_monitor.detection.windows import wanted_by
 from escalation_monitor.errors import ModelError
 
 SHIPPED = ("default", "compare", "open")
+PARTS = ("*.onnx", "*.npz")
 
 
 class Model:
@@ -20,23 +21,28 @@ class Model:
 
     def __init__(self, description: Description, folder: Path) -> None:
         self.description, self.folder = description, folder
-        self.manifest = description
         self.name, self.terms = description.name, description.terms
+        self.fingerprint = description.fingerprint
+        homes = [folder, *(_lender(*each) for each in description.borrows.items())]
+        parts = (path for home in homes[::-1] for kind in PARTS for path in home.glob(kind))
+        self.files = {path.name: path for path in parts}
+        """Its networks and arrays, wherever they lie."""
+
+        def home(file: str) -> Path:
+            return self.files[file].parent if file in self.files else folder
+
         self.front_ends = {
-            name: load_frontend(settings, folder)
+            name: load_frontend(settings, home(settings.get("file", "")))
             for name, settings in description.front_ends.items()
         }
-        self.views = [View(settings, folder) for settings in description.views]
-        self.wanted: dict[str, dict[int, list[int]]] = {name: {} for name in self.front_ends}
-        for view in description.views:
-            positions = {name: i for i, name in enumerate(self.front_ends[view.front_end].names)}
-            self.wanted[view.front_end][view.window_s] = [positions[f] for f in view.features]
+        self.views = [View(view, home(f"{view.name}.npz")) for view in description.views]
+        self.wanted = wanted_by(description.views, self.front_ends)
 
-    @property
-    def fingerprint(self) -> str:
-        """Differs between models whose scores or points cannot be compared."""
-        scoring = (self.description.front_ends, self.description.views, self.description.fusion)
-        return hashlib.sha256(msgspec.json.encode(scoring)).hexdigest()[:16]
+
+def _lender(name: str, fingerprint: str) -> Path:
+    if name not in SHIPPED or read_description(name).fingerprint != fingerprint:
+        raise ModelError(f"this model needs the files of another release's {name!r}")
+    return find_model(name)
 
 
 def find_model(name_or_folder: str | PathLike[str]) -> Path:
@@ -53,20 +59,23 @@ def find_model(name_or_folder: str | PathLike[str]) -> Path:
     return folder
 
 
+def read_description(name_or_folder: str | PathLike[str]) -> Description:
+    document = msgspec.json.decode((find_model(name_or_folder) / "manifest.json").read_bytes())
+    if document["format"] > FORMAT:
+        raise ModelError(
+            f"model {name_or_folder} has format {document['format']}, and this release reads "
+            f"up to {FORMAT}: upgrade escalation-monitor"
+        )
+    return msgspec.convert(document, Description)
+
+
 def load_model(name_or_folder: str | PathLike[str]) -> Model:
-    folder = find_model(name_or_folder)
     try:
-        document = msgspec.json.decode((folder / "manifest.json").read_bytes())
-        if document["format"] > FORMAT:
-            raise ModelError(
-                f"model {name_or_folder} has format {document['format']}, and this release reads "
-                f"up to {FORMAT}: upgrade escalation-monitor"
-            )
-        model = Model(msgspec.convert(document, Description), folder)
+        model = Model(read_description(name_or_folder), find_model(name_or_folder))
         for view in model.views:
             # Parts that do not fit each other show now, not at the first row.
             blank = np.zeros((1, len(view.settings.features)), np.float32)
-            view.judge(blank[0])
+            view.hears_speech(blank)
             view.score(blank)
     except ModelError:
         raise

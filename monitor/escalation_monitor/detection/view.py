@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from escalation_monitor.detection.description import ViewSettings
 from escalation_monitor.detection.frontends import Vector
@@ -15,14 +16,13 @@ from escalation_monitor.detection.heads.svm import Svm
 
 @dataclass(frozen=True)
 class HeadOutputs:
-    report: dict[str, Any]
-    """Each head's own output, as a reading shows it."""
-    idw: float = 0.0
-    svm: float = 0.0
-    """How far from low the SVM finds the window."""
-    harshness: float = 0.0
-    point: Matrix | None = None
-    """Where the window lies among IDW's points."""
+    """Each array has a row for each window."""
+
+    values: Matrix
+    """IDW's score, how far from low the SVM finds the window, and its harshness; or zeros."""
+    margins: Matrix | None
+    points: Matrix | None
+    """Where the windows lie among IDW's points."""
 
 
 class View:
@@ -44,37 +44,33 @@ class View:
             projection = arrays.get("projection")
             self.idw = Idw(arrays["points"], arrays["scores"], settings.idw, projection)
         self.gate = Svm(folder / f"{settings.name}-gate.onnx") if settings.gated else None
+        heads = (settings.idw, settings.svm)
+        weights = [(head.weight, head.harshness_weight or 0) if head else (0, 0) for head in heads]
+        self.weights = np.array([*weights, (0, settings.harshness_weight or 0)], float)
+        """From ``HeadOutputs.values`` to this view's part of the heat, and of the harshness."""
 
-    def judge(self, features: Vector) -> HeadOutputs | None:
-        """None if the gate hears no speech."""
-        scaled = self.scaling.apply(features[None])
-        if self.gate and self.gate.margins(scaled)[0, -1] < 0:
-            return None
-        return self.score(scaled)
+    def hears_speech(self, scaled: Vector) -> NDArray[np.bool_]:
+        return self.gate.margins(scaled)[:, -1] >= 0 if self.gate else np.ones(len(scaled), bool)
 
     def score(self, scaled: Vector) -> HeadOutputs:
-        report: dict[str, Any] = {}
-        idw, svm, harshness, point = 0.0, 0.0, 0.0, None
+        values, margins, points = np.zeros((len(scaled), 3)), None, None
         if self.idw:
-            point = self.idw.locate(scaled)
-            idw = float(self.idw.score(distances(point, self.idw.points))[0])
-            report["idw"] = round(idw, 2)
+            points = self.idw.locate(scaled)
+            values[:, 0] = self.idw.score(distances(points, self.idw.points))
         if self.svm and self.settings.svm:
-            margins = self.svm.margins(scaled)[0].tolist()
-            if levels := self.settings.svm.levels:
-                svm = -margins[levels.index("low")]
-                report["svm"] = levels[margins.index(max(margins))]
-                report["margins"] = [round(margin, 3) for margin in margins]
-            else:
-                (svm,) = margins
-                report["svr"] = round(svm, 2)
+            margins, levels = self.svm.margins(scaled), self.settings.svm.levels
+            values[:, 1] = -margins[:, levels.index("low")] if levels else margins[:, 0]
         if self.harshness:
-            harshness = float(self.harshness.margins(scaled)[0, -1])
-            report["harshness"] = round(harshness, 3)
-        return HeadOutputs(report, idw, svm, harshness, point)
+            values[:, 2] = self.harshness.margins(scaled)[:, -1]
+        return HeadOutputs(values, margins, points)
 
-    def weigh(self, verdict: HeadOutputs) -> tuple[float, float]:
-        """This view's part of the heat, and of the harshness."""
-        idw, svm = self.settings.idw, self.settings.svm
-        heat = (idw.weight * verdict.idw if idw else 0) + (svm.weight * verdict.svm if svm else 0)
-        return heat, (self.settings.harshness_weight or 0) * verdict.harshness
+    def report(self, outputs: HeadOutputs) -> dict[str, Any]:
+        """Each head's own output for the first window, as a reading shows it."""
+        idw, svm, harshness = outputs.values[0].tolist()
+        report: dict[str, Any] = {"idw": round(idw, 2)} if self.idw else {}
+        if self.settings.svm and self.settings.svm.levels and outputs.margins is not None:
+            report["svm"] = self.settings.svm.levels[outputs.margins[0].argmax()]
+            report["margins"] = [round(margin, 3) for margin in outputs.margins[0].tolist()]
+        elif self.svm:
+            report["svr"] = round(svm, 2)
+        return report | ({"harshness": round(harshness, 3)} if self.harshness else {})

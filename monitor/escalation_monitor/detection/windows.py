@@ -1,10 +1,22 @@
 """One source's sliding windows, which the daemon scores and the tools train on."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from escalation_monitor.detection.audio import Samples
+from escalation_monitor.detection.description import ViewSettings
 from escalation_monitor.detection.frontends import FrontEnd, Stream, Vector, Wanted
+
+
+def wanted_by(
+    views: Sequence[ViewSettings], front_ends: Mapping[str, FrontEnd]
+) -> dict[str, dict[int, list[int]]]:
+    """What to ask of each front end that ``views`` read."""
+    wanted: dict[str, dict[int, list[int]]] = {}
+    for view in views:
+        positions = {name: i for i, name in enumerate(front_ends[view.front_end].names)}
+        wanted.setdefault(view.front_end, {})[view.window_s] = [positions[f] for f in view.features]
+    return wanted
 
 
 class Windows:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from escalation_monitor.detection.description import FusionSettings, TrackSettings
+from escalation_monitor.detection.description import FusionSettings, Quick, TrackSettings
 from escalation_monitor.detection.fusion import Fusion
 
 SETTINGS = FusionSettings(
@@ -39,3 +39,22 @@ def test_nor_is_one_that_only_a_sensitive_room_alerts_on():
 
 def test_a_row_that_creeps_up_is_discounted_only_within_the_limit():
     assert last(np.linspace(-10, 5, 3600)) > 1.9
+
+
+TWO_SPEEDS = FusionSettings(heat=TrackSettings(smoothing_s=9, quick=Quick(2, 6)), loudness=0.4)
+
+
+def first_alert(heat, louder_db=0):
+    fusion = Fusion(TWO_SPEEDS)
+    for _ in range(60):
+        fusion.step([-10], 0, -40)
+    scores = [fusion.step([heat], 0, louder_db - 40) for _ in range(30)]
+    return next((second for second, score in enumerate(scores, 1) if score >= 0), None)
+
+
+def test_a_shout_alerts_at_once_and_a_modest_rise_only_if_it_lasts():
+    assert [first_alert(heat) for heat in (15, 3, -1)] == [2, 13, None]
+
+
+def test_loudness_tips_a_doubtful_row_but_makes_none():
+    assert first_alert(-1, louder_db=10) and not first_alert(-10, louder_db=40)

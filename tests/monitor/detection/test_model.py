@@ -36,7 +36,8 @@ def test_a_cut_file_is_named_as_damage(folder, name, share):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.update(format=2, views="new"), "format 2.*upgrade"),
+        (lambda m: m.update(format=3, views="new"), "format 3.*upgrade"),
+        (lambda m: m.update(borrows={"open": "0"}), "another release's 'open'"),
         (lambda m: m["views"][0]["features"].pop(), "damaged"),
         (lambda m: m["views"][0].update(features=["a", "b"]), "lacks 'a'"),
         (lambda m: m["views"][0].update(name="../tone"), "damaged"),

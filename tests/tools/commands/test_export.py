@@ -1,103 +1,101 @@
-import csv
+"""Models from a user's clips, by `build` and by `export`. EmoDB stands in for those clips."""
 
 import numpy as np
 import pytest
 
+from escalation_monitor.detection.audio import RATE
 from escalation_monitor.detection.detector import Detector
-from escalation_monitor.detection.heads.idw import distances, interpolate
 from escalation_monitor.detection.model import load_model
+from escalation_monitor.errors import DataError
 from escalation_monitor.sources.decoding import read_file
-from escalation_tools.experiments.export import choose_window
-from escalation_tools.experiments.idw import postprocess
-from escalation_tools.experiments.recipe import SHIPPED
+from escalation_tools.commands.export import choose_window
 from support import standins
-from support.standins import buzz, tools, write_lines
+from support.standins import tools, write_lines
+from support.voices import calm_then_row, hiss
+
+FEW = "--streams", 24
 
 
 @pytest.fixture(scope="module")
-def levels(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("levels")
-    own = standins.folders(folder / "own", seconds=2)
-    assert tools("import", "folders", own, "-o", folder / "own.csv") == 0
-    assert tools("experiment", "own", folder / "own.csv", "-o", folder) == 0
+def own(corpora, tmp_path_factory):
+    """Six speakers, with no cheer, rooms, noises or music."""
+    folder = tmp_path_factory.mktemp("own")
+    for path in (corpora / "train/emodb").rglob("*.opus"):
+        level = {"W": "high", "N": "low"}.get(path.stem[5])
+        if level and path.stem[:2] < "13" and path.stem[2] == "a":
+            (place := folder / "clips" / level / path.stem[:2]).mkdir(parents=True, exist_ok=True)
+            (place / path.name).symlink_to(path)
+    assert tools("import", "folders", folder / "clips", "-o", folder / "own.csv") == 0
     return folder
 
 
 @pytest.fixture(scope="module")
-def scores(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("scores")
-    # Bounded as a model is, so that the two can be compared on the wildest clips too.
-    recipe = write_lines(folder / "r.toml", "bound = 3", SHIPPED["gosztolya-sspnet"].read_text())
-    assert tools("experiment", recipe, standins.sspnet(folder), "-o", folder) == 0
+def buzzes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("buzzes")
+    clips = standins.folders(folder / "own", seconds=1)
+    assert tools("import", "folders", clips, "-o", folder / "own.csv") == 0
+    assert tools("experiment", "lefter", folder / "own.csv", "-o", folder) == 0
     return folder
 
 
-def test_own_recordings_become_a_model_that_alerts_on_a_row_alone(levels, tmp_path):
-    assert tools("export", levels, "-o", tmp_path) == 0
-    model = load_model(tmp_path)
+def check_it_alerts_on_a_row_alone(folder, corpora):
+    model = load_model(folder)
+    music = np.resize(read_file(sorted((corpora / "eval/music").iterdir())[0]), 20 * RATE)
     with Detector(model, source="room") as detector:
-        calm, row = detector.push(buzz(0, 8, seed=9)), detector.push(buzz(2, 8, seed=9))
-    assert model.description.views[0].window_s == 2
-    assert not [message for message in calm if message.type == "alert"]
-    assert [message.level for message in row if message.type == "alert"][-1] == "high"
-    card = (tmp_path / "README.md").read_text(encoding="utf-8")
-    assert all(fact in card for fact in ("audEERING", "2 s", "| devel |", "| test |"))
+        heard = detector.push(np.concatenate([music + hiss(20), calm_then_row(corpora, after_s=0)]))
+    [start] = [each.t for each in heard if each.type == "alert" and each.event == "start"]
+    assert start > 28
+    assert model.views[-1].weights.any()
+    return model, (folder / "README.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("method", ["shepard-cc", "franke-uar", "svr-cc"])
-def test_a_model_scores_clips_as_its_result_did(scores, tmp_path, method):
-    assert tools("export", scores, f"is13.sspnet.{method}", "-o", tmp_path) == 0
-    model = load_model(tmp_path)
-    written = (scores / f"predictions/is13.sspnet.{method}/test.csv").read_text().splitlines()
-    view, expected, found, means = model.views[0], [], [], []
-    for row in csv.DictReader(written):
-        vector = model.front_ends["is13"].extract(read_file(scores / "audiodata" / row["filename"]))
-        expected.append(float(row["prediction"]))
-        found.append(view.weigh(verdict := view.judge(vector))[0])
-        if idw := view.idw:
-            weighting = {"power": idw.settings.power, "radius": idw.settings.radius}
-            means += [*interpolate(distances(verdict.place, idw.points), idw.scores, **weighting)]
-    if idw := view.idw:
-        # A model's rescaling is fixed, and the paper's depends on the set: swap one for the other.
-        settings = idw.settings
-        assert found == pytest.approx(
-            np.clip(settings.gain * np.array(means) + settings.offset, -8.5, 8), abs=1e-3
-        )
-        found = postprocess(np.array(means), idw.scores)
-    assert found == pytest.approx(expected, abs=0.101 if idw else 0.01)
+def test_a_manifest_becomes_a_model_that_needs_no_other_folder(own, corpora, tmp_path):
+    assert tools("build", own / "own.csv", "-o", tmp_path / "m", *FEW, "--cache", own) == 0
+    model, card = check_it_alerts_on_a_row_alone(tmp_path / "m", corpora)
+    assert {path.parent for path in model.files.values()} == {tmp_path / "m"}
+    assert "audEERING" not in card and "your clips" in card
 
 
-def test_a_result_on_precomputed_features_needs_its_front_end_named(levels, tmp_path, capsys):
-    tools("extract", levels / "own.csv", "-o", tmp_path / "f.csv")
+def test_so_does_an_experiment_with_its_own_features(own, corpora, tmp_path):
+    assert tools("experiment", "lefter", own / "own.csv", "-o", tmp_path) == 0
+    assert tools("export", tmp_path, "-o", tmp_path / "m", *FEW, "--cache", own) == 0
+    model, card = check_it_alerts_on_a_row_alone(tmp_path / "m", corpora)
+    assert model.description.views[-1].name == "own-compare-2s"
+    assert "audEERING" in card
+
+
+def test_one_speaker_is_too_few(buzzes, tmp_path, capsys):
+    rows = [
+        f"{next((buzzes / 'own' / level).rglob('*.wav'))},a,{level}" for level in ("low", "high")
+    ]
+    sheet = write_lines(tmp_path / "one.csv", "path,speaker,level", *rows)
+    assert tools("build", sheet, "-o", tmp_path / "m") == 1
+    assert "two speakers" in capsys.readouterr().err
+    assert not (tmp_path / "m").exists()
+
+
+def test_a_folder_of_other_files_is_left_alone(buzzes, capsys):
+    assert tools("export", buzzes, "-o", buzzes) == 1
+    assert "holds other files" in capsys.readouterr().err
+
+
+def test_a_result_on_precomputed_features_needs_its_front_end_named(buzzes, tmp_path, capsys):
+    tools("extract", buzzes / "own.csv", "-o", tmp_path / "f.csv")
     features = "--features", tmp_path / "f.csv"
-    tools("experiment", "lefter", levels / "own.csv", *features, "-o", tmp_path)
+    tools("experiment", "lefter", buzzes / "own.csv", *features, "-o", tmp_path)
     assert tools("export", tmp_path, "-o", tmp_path / "model") == 1
     assert "--front-end" in capsys.readouterr().err
-    assert tools("export", tmp_path, "-o", tmp_path / "model", "--front-end", "compare") == 0
-
-
-def test_a_two_level_deepspectrum_model_carries_its_network(tmp_path):
-    own = standins.folders(tmp_path / "own", speakers=2, seconds=1, levels=("low", "high"))
-    tools("experiment", "lefter", own, "--features", "deepspectrum", "-o", tmp_path)
-    assert tools("export", tmp_path, "-o", tmp_path / "model") == 0
-    with Detector(load_model(tmp_path / "model"), source="room") as detector:
-        heard = [detector.push(buzz(heat, 1))[-1] for heat in (0, 2)]
-    assert [reading.heads["deepspectrum"]["svm"] for reading in heard] == ["low", "high"]
-
-
-def test_a_model_of_utterances_is_refused_30_s_windows(levels, tmp_path, capsys):
-    assert tools("export", levels, "--window", 30, "-o", tmp_path / "model") == 1
-    assert "last about 2.0 s" in capsys.readouterr().err
-    assert not (tmp_path / "model").exists()
 
 
 def test_the_window_follows_the_clips():
-    assert [choose_window(lengths, None) for lengths in ([0.4], [2, 2.7, 9], [30])] == [1, 3, 30]
+    assert [choose_window(lengths, None) for lengths in ([0.4], [2, 2.7, 9], [90])] == [1, 3, 30]
+    with pytest.raises(DataError, match="30 s at most"):
+        choose_window([2], 31)
 
 
-def test_an_unknown_result_points_to_the_list(levels, tmp_path, capsys):
-    assert tools("export", levels, "best", "-o", tmp_path) == 1
-    assert tools("export", levels, "--list") == 0
+def test_an_unknown_result_points_to_the_list(buzzes, tmp_path, capsys):
+    assert tools("export", buzzes, "best", "-o", tmp_path) == 1
+    assert tools("export", buzzes, "--list") == 0
     said = capsys.readouterr()
     assert "--list" in said.err
     assert "compare.own.svm-upsampled" in said.out

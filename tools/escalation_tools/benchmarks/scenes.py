@@ -9,6 +9,7 @@ Beside them, all the pool's natural talk is played through the same rooms. It ho
 
 import csv
 import functools
+import hashlib
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from scipy.signal import butter, fftconvolve, sosfilt
 from escalation_monitor.common.files import replacing
 from escalation_monitor.detection.audio import RATE, Samples
 from escalation_monitor.errors import DataError
+from escalation_tools.features.codekey import code_key
 from escalation_tools.training.acoustics import gain, pick
 
 SCENE_S = 120
@@ -163,12 +165,14 @@ class Stage:
 
 
 def write_scenes(
-    folder: Path, out: Path, *, each: int, seed: int, gain_db: float = 0, telephone: bool = False
+    pool: Path, cache: Path, *, each: int, seed: int, gain_db: float = 0, telephone: bool = False
 ) -> dict[Path, Scene]:
-    """WAV files in ``out``, and their ``truth.json``. Those already written are kept."""
-    index = out / "truth.json"
-    if not index.exists():
-        stage, truth = Stage(folder, seed), dict[str, Scene]()
+    """WAV files and their ``truth.json``, in a folder of ``cache``, unless they are there."""
+    listing = pool.read_bytes() if pool.is_file() else b""
+    making = code_key(f"{__name__}:Stage"), listing, each, seed, gain_db, telephone
+    out = cache / f"scenes-{hashlib.sha256(repr(making).encode()).hexdigest()[:16]}"
+    if not (index := out / "truth.json").exists():
+        stage, truth = Stage(pool.parent, seed), dict[str, Scene]()
         out.mkdir(parents=True, exist_ok=True)
         for scene, track in stage.scenes(each):
             name = f"{len(truth):03}.wav"

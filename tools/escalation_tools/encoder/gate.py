@@ -1,72 +1,29 @@
-"""Teaches the encoder which frames are speech.
+"""Teaches the encoder which frames are speech."""
 
-Whisper's own weights stay as published: tuned on acted anger, they do worse on any other corpus.
-"""
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
-from numpy.random import Generator
-from torch.nn import functional
-from tqdm import trange
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
 
-from escalation_monitor.detection.audio import RATE, Samples
-from escalation_tools.encoder.network import FRAMES, Network
-from escalation_tools.training import acoustics
-from escalation_tools.training.material import Material, Recording
-from escalation_tools.training.recipe import EncoderRecipe
+from escalation_monitor.detection.audio import Samples
+from escalation_tools.encoder.network import FRAMES, Network, linear
 
-EXAMPLE_S = 2
-BATCH = 12
-REPLAYS = 6
-"""Whisper costs far more than the gate, so each step also goes over some earlier batches."""
-SPEECH_SHARE = 0.55
+COMPLEXITY = 0.01
+
+Example = tuple[Samples, NDArray[np.bool_]]
+"""Audio, and whether a voice sounds in each of some equal parts of it."""
 
 
-def train_gate(material: Material, recipe: EncoderRecipe, seed: int) -> Network:
-    torch.manual_seed(seed)
-    # Threads gain little on matrices this small, and one thread gives the same sums every time.
-    torch.set_num_threads(1)
-    random = np.random.default_rng(seed)
-    network = Network(recipe.repository, recipe.layers, gated=True)
-    assert network.gate is not None
-    optimizer = torch.optim.AdamW(network.gate.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, recipe.gate_steps * REPLAYS)
-    batches = []
-    for _ in trange(recipe.gate_steps, desc="Training the gate", disable=None):
-        examples = [_example(random, material) for _ in range(BATCH)]
-        audio, truth = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
-        frames = network.whisper(network.spectrogram(audio.reshape(-1, RATE)))[-1]
-        batches.append((frames.flatten(0, 1)[::2].half(), truth.flatten()[::2]))
-        for number in (-1, *random.integers(len(batches), size=REPLAYS - 1)):
-            frames, truth = batches[number]
-            logits = network.gate(frames.float())[:, 0]
-            optimizer.zero_grad()
-            torch.autograd.backward(functional.binary_cross_entropy_with_logits(logits, truth))
-            optimizer.step()
-            schedule.step()
-    return network.eval()
-
-
-def _example(random: Generator, material: Material) -> tuple[Samples, Samples]:
-    """Audio, and 1 for each of its frames that holds speech."""
-    spoken = random.random() < SPEECH_SHARE
-    # Half the speech is angry: a gate that took shouting for noise would be deaf to rows.
-    angry = [utterance for utterance in material.utterances if utterance.emotion == "anger"]
-    voices = angry if random.random() < 0.5 else material.utterances
-    track = _place(random, acoustics.pick(random, voices)) * spoken
-    energy = (track**2).reshape(EXAMPLE_S * FRAMES, -1).mean(axis=1)
-    speech = np.convolve(energy > 0.02, np.ones(5), "same") > 0
-    if random.random() < (0.2 if spoken else 0.85):
-        corpus = acoustics.pick(random, sorted({sound.corpus for sound in material.sounds}))
-        sound = acoustics.pick(random, [s for s in material.sounds if s.corpus == corpus])
-        track += _place(random, sound) * acoustics.gain(random.uniform(-10, 4))
-    return acoustics.record(random, material, track), speech.astype(np.float32)
-
-
-def _place(random: Generator, recording: Recording) -> Samples:
-    length, samples = EXAMPLE_S * RATE, recording.samples
-    if len(samples) > 3 * length:
-        samples = acoustics.excerpt(random, samples, 3 * length)
-    samples = acoustics.level(acoustics.other_voice(samples, acoustics.draw_speed(random)))
-    padded = np.pad(samples, max(0, length - len(samples)) + RATE // 4)
-    return padded[random.integers(len(padded) - length + 1) :][:length].copy()
+def fit_gate(network: Network, batches: Iterable[Sequence[Example]]) -> None:
+    """A logistic regression on every second frame."""
+    frames, truths = [], []
+    for examples in batches:
+        heard = torch.cat(list(network.hear([audio for audio, _ in examples])), 1)
+        voiced = np.array([each for _, each in examples]).reshape(*heard.shape[:2], -1)
+        frames.append(heard[:, FRAMES::2].flatten(0, 1).numpy())
+        truths.append(voiced[:, FRAMES::2].any(axis=2).ravel())
+    gate = LogisticRegression(C=COMPLEXITY, tol=2e-3, max_iter=300)
+    gate.fit(np.concatenate(frames), np.concatenate(truths))
+    network.gate = linear(*(torch.tensor(x).float() for x in (gate.coef_, gate.intercept_)))

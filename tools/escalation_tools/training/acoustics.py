@@ -8,6 +8,7 @@ import soxr
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import fft
+from scipy.ndimage import uniform_filter1d
 
 from escalation_monitor.detection.audio import RATE, Samples
 from escalation_tools.training.material import Material
@@ -44,6 +45,18 @@ def draw_speed(random: Generator) -> float:
     return float(np.exp(random.uniform(-0.16, 0.16)))
 
 
+def tune(random: Generator) -> Samples:
+    """A few struck or held notes, for a build that has no recorded music."""
+    notes, brightness, decay = [], random.uniform(0.5, 2.5), random.uniform(0, 6)
+    for _ in range(8):
+        seconds = np.arange(int(random.uniform(0.15, 0.8) * RATE)) / RATE
+        pitches = 110 * 2 ** (random.integers(0, 36, random.integers(1, 4)) / 12)
+        partials = [(n * hertz, n**-brightness) for hertz in pitches for n in range(1, 9)]
+        chord = sum(a * np.sin(2 * np.pi * hertz * seconds) for hertz, a in partials)
+        notes.append(chord * np.exp(-decay * seconds))
+    return np.concatenate(notes, dtype=np.float32)
+
+
 def record(random: Generator, material: Material, track: Samples) -> Samples:
     """``track``, whose calm speech has an RMS near 1, as a random installation would hear it."""
     size = fft.next_fast_len(len(track) + ECHO_SAMPLES, real=True)
@@ -56,13 +69,15 @@ def record(random: Generator, material: Material, track: Samples) -> Samples:
     noise = level(_noise(random, material, len(track))) * gain(-random.uniform(7, 40))
     heard = (heard + fft.rfft(noise, size)) * _microphone(random, hertz)
     samples = fft.irfft(heard, size)[: len(track)] * gain(random.uniform(-48, -14))
+    if random.random() < 0.16:
+        samples = _ride_gain(random, samples)
     if random.random() < 0.1:
         samples = _compand(samples)
     return np.asarray(np.round(samples.clip(-1, 1) * 32767) / 32768, np.float32)
 
 
 def _room(random: Generator, material: Material) -> Samples:
-    if random.random() < 0.45:
+    if material.rooms and random.random() < 0.45:
         measured = pick(random, material.rooms).samples
         return measured[max(0, np.abs(measured).argmax() - 40) :][:ECHO_SAMPLES]
     # The measured rooms are five, and large. These stand for homes, wards and booths.
@@ -78,7 +93,7 @@ def _room(random: Generator, material: Material) -> Samples:
 
 def _noise(random: Generator, material: Material, length: int) -> Samples:
     choice = random.random()
-    if choice < 0.5:
+    if material.noises and choice < 0.5:
         return excerpt(random, pick(random, material.noises).samples, length)
     if choice < 0.75:
         white = fft.rfft(random.standard_normal(length, np.float32))
@@ -107,6 +122,19 @@ def _microphone(random: Generator, hertz: Samples) -> NDArray[np.float32]:
         lowest, highest, order = 30.0, 12000.0, 2
     edges = (1 + (lowest / (hertz + 5)) ** (2 * order)) * (1 + (hertz / highest) ** (2 * order))
     return np.asarray(edges**-0.5, np.float32)
+
+
+def _ride_gain(random: Generator, samples: Samples) -> Samples:
+    """Through a noise gate or an automatic gain control, as telephones and headsets have."""
+    power = uniform_filter1d(samples.astype(float) ** 2, RATE // 40).clip(1e-12)
+    if random.random() < 0.6:
+        is_open = power > np.quantile(power[::100], random.uniform(0.15, 0.55))
+        floor = pick(random, [0, 0, 0.03, 0.2])
+        gains = uniform_filter1d(np.where(is_open, 1.0, floor), RATE // 100)
+    else:
+        slow = uniform_filter1d(power, int(RATE * random.uniform(0.3, 3))).clip(1e-12)
+        gains = (slow / power.mean() + 0.03) ** -random.uniform(0.25, 0.5)
+    return np.asarray(samples * gains, np.float32)
 
 
 def _compand(samples: Samples) -> Samples:

@@ -16,13 +16,8 @@ from escalation_monitor.detection.description import Description, ViewSettings
 from escalation_monitor.detection.heads.idw import Idw, Matrix
 from escalation_monitor.detection.heads.scaling import Scaling
 from escalation_monitor.detection.heads.svm import Svm
-from escalation_monitor.detection.model import load_model
+from escalation_monitor.detection.model import PARTS, load_model
 from escalation_monitor.errors import ModelError
-
-OPENSMILE_TERMS = (
-    "Uses openSMILE and was made with it. audEERING's research licence allows no commercial use "
-    "of openSMILE, nor of features or models made with it, without their commercial licence."
-)
 
 
 @dataclass(frozen=True)
@@ -62,6 +57,9 @@ def save_model(
         (draft / "manifest.json").write_bytes(text + b"\n")
         load_model(draft)
         folder.mkdir(parents=True, exist_ok=True)
+        if (folder / "manifest.json").exists():
+            for path in [path for kind in PARTS for path in folder.glob(kind)]:
+                path.unlink()
         for path in draft.iterdir():
             shutil.copyfile(path, folder / path.name)
 
@@ -84,6 +82,7 @@ def _save_svm(path: Path, svm: Any, scaled: np.ndarray[Any, np.dtype[np.float32]
     graph = skl2onnx.convert_sklearn(
         svm,
         name="svm",
+        target_opset={"": 20, "ai.onnx.ml": 1},
         initial_types=[("features", FloatTensorType([None, scaled.shape[1]]))],
         options={"raw_scores": True} if classifies else None,
     )
