@@ -13,6 +13,8 @@ from escalation_tools.experiments.metrics import Array, score_figures, score_ter
 
 POWERS = np.geomspace(0.5, 100, 17).round(2)
 FRACTIONS = np.concatenate([np.arange(2, 40, 2), np.arange(40, 101, 5)]) / 100
+CACHED_GAPS = 50_000
+"""As many distances as stay in the processor's cache while every power is tried."""
 
 Candidate = tuple[float, float | None]
 """c and r. Without r, the weights are Shepard's."""
@@ -24,8 +26,16 @@ def best(objective: Array, correlation: Array) -> int:
     return int(np.lexsort(-keys)[0])
 
 
-def estimates(gaps: Matrix, scores: Matrix, powers: Iterable[float], radius: float | None) -> Array:
+def estimates(gaps: Matrix, scores: Matrix, powers: Sequence[float], radius: float | None) -> Array:
     """What ``interpolate`` gives for each of ``powers``, sharing one logarithm among them."""
+    rows = max(1, CACHED_GAPS // gaps.shape[1])
+    blocks = np.split(gaps, range(rows, len(gaps), rows))
+    return np.hstack([_estimates(block, scores, powers, radius) for block in blocks])
+
+
+def _estimates(
+    gaps: Matrix, scores: Matrix, powers: Sequence[float], radius: float | None
+) -> Array:
     nearest = gaps.min(axis=1, keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
         closeness = 1 / gaps if radius is None else np.maximum(radius - gaps, 0) / gaps
