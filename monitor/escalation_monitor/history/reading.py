@@ -14,7 +14,9 @@ from escalation_monitor.errors import DataError
 from escalation_monitor.fitting.marks import MarkedAlert
 from escalation_monitor.history import FOLDER, MAIN, schema
 
-CACHE_KB = 512
+CACHE_KB = 128
+QUERY_CACHE_KB = 512
+"""For a connection that lasts one query or export, and may have to sort."""
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -38,6 +40,7 @@ def opened(state_dir: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(connect(path)) as database:
             database.execute("PRAGMA busy_timeout = 5000")
+            database.execute(f"PRAGMA cache_size = -{QUERY_CACHE_KB}")
             schema.version(database, path)
             yield database
     except (sqlite3.Error, msgspec.DecodeError) as error:
