@@ -15,7 +15,7 @@ from escalation_monitor.messages import Hearing, Reading
 
 WINDOW_S = 15
 LEAST_SPEECH_S = 3
-LEAST_SPEECH_SHARE = 0.5
+LEAST_SPEECH_SHARE = 0.7
 LEAST_DBFS = -60
 LEAST_OVER_NOISE_DB = 10
 LEAST_BANDWIDTH_HZ = 3_000

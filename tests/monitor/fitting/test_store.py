@@ -8,7 +8,7 @@ from escalation_monitor.detection.model import load_model
 from escalation_monitor.errors import ModelError
 from escalation_monitor.fitting.room import RoomFitter
 from escalation_monitor.fitting.store import erase_marks, fitting_path, read_fittings
-from support.fittings import KETTLE, hear, marked
+from support.fittings import KETTLE, hear, marked, with_reference
 from support.voices import shriek, warble
 
 FORMAT_1 = Path(__file__).with_name("format1")
@@ -32,9 +32,9 @@ def test_a_model_and_fitting_of_format_1_go_on_working_unchanged(released, tmp_p
     assert (fitter.problem, released.read_bytes()) == ("", before)
 
 
-def test_a_fitting_of_format_1_outlives_a_change_of_model(released, model, tmp_path):
+def test_a_fitting_of_format_1_outlives_a_change_of_model(released, tone_folder, tmp_path):
+    model = with_reference(tone_folder, tmp_path / "model", calm_s=4)
     before, fitter = released.read_bytes(), RoomFitter(tmp_path, "stdin", model)
-    model.description.front_ends["compare"]["other"] = 1
     state = fitter.perform("show", sensitivity=3)
     assert (state.shift, state.applied_false) == (3.29, 0)
     assert "needs fitting again" in state.problem
