@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from escalation_monitor.messages import LEVELS
 from escalation_tools.corpora.clips import Clip
 from escalation_tools.experiments.ledger import Ledger, labelled, truths
-from escalation_tools.experiments.linear import TrainingSet
-from escalation_tools.experiments.methods import fit
+from escalation_tools.experiments.linear import TrainingSet, upsample
 from escalation_tools.experiments.metrics import level_figures, level_terms
 from escalation_tools.experiments.results import Result, join
 from escalation_tools.features.table import Features
@@ -66,6 +65,7 @@ def train_and_test(
     scaled = {on: refit.scaling.apply(features.matrix(test)) for on, test in tests.items()}
     for upsampling in (False, True):
         trials = []
+        counts = upsample(levels, seed=recipe.seed) if upsampling else None
         for cost in sorted(recipe.costs or COSTS):
             result = Result(
                 features=features.name,
@@ -74,13 +74,15 @@ def train_and_test(
                 upsampling=upsampling,
                 parameters={"C": cost},
             )
-            predicted = fit(result, data, levels, seed=recipe.seed).predict(held_out)
+            predicted = data.svm(levels, cost, counts=counts).predict(held_out)
             uar = level_figures(level_terms(truth, predicted).sum(axis=0))["uar"]
             trials.append((float(uar), result, predicted))
         _, result, predicted = max(trials, key=lambda trial: trial[0])
         ledger.record(result, "devel", devel, predicted)
         if tests:
-            final = fit(result, refit, truths(train + devel, recipe), seed=recipe.seed)
+            known = truths(train + devel, recipe)
+            counts = upsample(known, seed=recipe.seed) if upsampling else None
+            final = refit.svm(known, result.parameters["C"], counts=counts)
             for on, test in tests.items():
                 ledger.record(result, on, test, final.predict(scaled[on]))
         yield result
