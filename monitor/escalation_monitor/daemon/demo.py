@@ -211,9 +211,9 @@ def _store_a_week(board: Board, history: History) -> None:
             board.incidents.adopt(incident, trace=trace)
 
     history.gaps.add(
-        DEAF_ROOM, *map(clock.stamp, (at(3, 13), at(3, 17.5))), "unavailable", UNPLUGGED
+        DEAF_ROOM, clock.stamp(at(3, 13)), clock.stamp(at(3, 17.5)), "unavailable", UNPLUGGED
     )
-    history.gaps.add("Day room", *map(clock.stamp, (at(2, 15), at(2, 16))), "paused", "")
+    history.gaps.add("Day room", clock.stamp(at(2, 15)), clock.stamp(at(2, 16)), "paused", "")
     for when, room, action, detail in (
         (at(4, 9.2), "Dining room", "sensitivity", "to 2"),
         (at(2, 15), "Day room", "pause", "for 60 min"),
@@ -247,5 +247,5 @@ def _past_alert(room: str, start: float, chance: random.Random) -> tuple[Inciden
         acknowledged_by="" if quiet else desk,
         mark=None if chance.random() < 0.2 else "real" if level == "high" else "false",
     )
-    points = [(second - first, scores[second]) for second in range(first - 60, last + 1)]
-    return incident, Trace(threshold, points)
+    shown = range(first - 60, last + 1)
+    return incident, Trace(threshold, [(second - first, scores[second]) for second in shown])
