@@ -20,8 +20,6 @@ LEAST_DBFS = -60
 LEAST_OVER_NOISE_DB = 10
 LEAST_BANDWIDTH_HZ = 3_000
 MOST_CLIPPED_SHARE = 0.1
-LEAST_FALL_DB = 10
-"""How far talk must be able to fall in 0.2 s. Echo that takes T s to fall 60 dB allows 12 / T."""
 
 BAND_HZ = 250
 BAND_RISE, BAND_DEPTH_DB = 0.3, 45
@@ -32,7 +30,7 @@ _FRAME = RATE // 50
 _TAPER = np.hanning(_FRAME).astype(np.float32)
 _VOICE_BANDS = slice(250 // BAND_HZ, 3500 // BAND_HZ)
 
-Fault = Literal["signal", "speech", "level", "noise", "bandwidth", "clipping", "echo"]
+Fault = Literal["signal", "speech", "level", "noise", "bandwidth", "clipping"]
 
 
 class _Second(NamedTuple):
@@ -112,12 +110,6 @@ def _judge(seconds: list[_Second]) -> Hearing:
                 f"it is muffled (the bandwidth is {bandwidth} Hz, and needs {LEAST_BANDWIDTH_HZ}); "
                 "uncover the microphone, turn off any filter, or move it away from hiss"
             )
-        # Noise stops a fall too, so echo can be told only well above it.
-        if not faults and over_noise > 2 * LEAST_FALL_DB and _steepest_fall(powers) < LEAST_FALL_DB:
-            faults["echo"] = (
-                "the room's echo blurs the words; move the microphone closer to the talk, "
-                "and away from bare walls"
-            )
     return Hearing(
         dbfs=round(float(levels[-1]), 1) if np.isfinite(levels[-1]) else None,
         speech=seconds[-1].speech,
@@ -146,9 +138,3 @@ def _measure(powers: Samples) -> tuple[float, int]:
         added >= np.maximum(BAND_RISE * noise, added.max() * 10 ** (-BAND_DEPTH_DB / 10))
     )
     return round(float(over_noise), 1), BAND_HZ * len(heard)
-
-
-def _steepest_fall(powers: Samples) -> float:
-    """In dB over 0.2 s, leaving out the steepest 3%, which may be clicks."""
-    levels = 10 * np.log10(powers[:, _VOICE_BANDS].sum(axis=1) + 1e-12)
-    return float(np.percentile(levels[:-2] - levels[2:], 97))

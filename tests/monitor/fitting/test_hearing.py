@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import butter, fftconvolve, sosfilt
+from scipy.signal import butter, sosfilt
 
 from escalation_monitor.detection.audio import RATE
 from escalation_monitor.detection.detector import Detector
@@ -33,11 +33,6 @@ def low_passed(audio, hertz, order=4):
     return sosfilt(butter(order, hertz, fs=RATE, output="sos"), audio)
 
 
-def echoing(audio, seconds=2):
-    response = hiss(seconds, loudness=0.02) * 10 ** np.linspace(0, -3, seconds * RATE)
-    return fftconvolve(audio, response)[: len(audio)] + hiss(len(audio) / RATE)[::-1]
-
-
 @pytest.mark.parametrize(
     ("audio", "fault", "advice"),
     [
@@ -48,7 +43,6 @@ def echoing(audio, seconds=2):
         (TALK + hiss(4, loudness=0.03)[::-1], "noise", "steady noise"),
         (low_passed(TALK, 400), "bandwidth", "muffled"),
         ((TALK * 40).clip(-1, 1), "clipping", "lower the gain"),
-        (echoing(TALK * (np.arange(len(TALK)) % (2 * RATE) < RATE / 2)), "echo", "closer"),
     ],
 )
 def test_an_unusable_signal_is_explained(tone, audio, fault, advice):
