@@ -322,7 +322,7 @@ class Hearing(Struct, kw_only=True):
     bandwidth_hz: int | None
     clipped: bool
     usable: bool
-    faults: list[Literal["signal", "speech", "level", "noise", "bandwidth", "clipping", "echo"]]
+    faults: list[Literal["signal", "speech", "level", "noise", "bandwidth", "clipping"]]
     advice: str
 
 

@@ -32,7 +32,6 @@ function findings({ usable, faults, speech_s, over_noise_db, bandwidth_hz, clipp
     ),
     measure(["bandwidth"], "Bandwidth", bandwidth_hz, `${(bandwidth_hz / 1000).toFixed(1)} kHz`),
     line(["clipping"], clipped ? "Clipping" : "No clipping"),
-    ...(faults.includes("echo") ? [line(["echo"], "Echo")] : []),
   ];
 }
 
