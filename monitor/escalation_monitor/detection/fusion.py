@@ -3,7 +3,7 @@
 A row must be both heated, unlike calm talk, and harsh, unlike cheerful talk. The score is the
 lower of the two. In one sum, loud delight would outscore cold anger.
 
-Each is followed at two speeds: a shout must be clear but need not last, and a modest rise must last.
+Each is followed at two speeds: a shout need not last, and a modest rise must.
 """
 
 from collections import deque

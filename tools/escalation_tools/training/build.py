@@ -23,12 +23,19 @@ from escalation_tools.training.material import Material
 from escalation_tools.training.parts import Parts
 from escalation_tools.training.recipe import ModelRecipe
 from escalation_tools.training.saving import FittedView, save_model, save_view
-from escalation_tools.training.scoring import Weighing, score, weighing_of
-from escalation_tools.training.streams import Composer, Passage, dense_plan, incident_plan
+from escalation_tools.training.scoring import Scored, Weighing, score, weighing_of
+from escalation_tools.training.streams import (
+    LEAD_S,
+    Composer,
+    Passage,
+    dense_plan,
+    incident_plan,
+    row_plan,
+)
 from escalation_tools.training.table import Heard, tabulate
 from escalation_tools.training.thresholds import Streams, fit_weighing
 
-REFERENCE_ROWS, REFERENCE_S = 100, 18
+REFERENCE_ROWS = 120
 
 Plan = Callable[[Generator, dict[str, float]], list[Passage]]
 
@@ -71,8 +78,10 @@ def build(
         figures=figures | _event_figures(judged, weighing),
         borrows={base.name: base.fingerprint for base in parts.bases if recipe.borrow},
     )
+    rows = _hear(parts, sides[1], row_plan, min(REFERENCE_ROWS, recipe.streams.judge), recipe.seed)
     with tempfile.TemporaryDirectory() as name:
-        _save_reference(reference := Path(name, "reference.npz"), judged, weighing)
+        reference = Path(name, "reference.npz")
+        _save_reference(reference, [score(row.features, views) for row in rows], weighing)
         files = {
             reference.name: reference,
             **parts.networks,
@@ -128,15 +137,10 @@ def _event_figures(streams: Streams, weighing: Weighing) -> dict[str, Any]:
     return {"rows": total.rows, "ordinary_hours": total.ordinary_s / 3600, "sensitivities": steps}
 
 
-def _save_reference(path: Path, streams: Streams, weighing: Weighing) -> None:
-    """The opening seconds of held-out rows, by which a room's fitting is judged."""
-    rows = [
-        (scored, slice(int(start), int(start) + REFERENCE_S))
-        for labels, scored in streams
-        for start, _ in labels.spans("anger")
-    ][:REFERENCE_ROWS]
+def _save_reference(path: Path, rows: Sequence[Scored], weighing: Weighing) -> None:
+    """Held-out rows, by which a room's fitting is judged."""
     np.savez_compressed(
         path,
-        sums=np.array([weighing.sums(scored)[span] for scored, span in rows], np.float16),
-        places=np.array([scored.points[span] for scored, span in rows], np.float16),
+        sums=np.array([weighing.sums(row)[LEAD_S:] for row in rows], np.float16),
+        places=np.array([row.points[LEAD_S:] for row in rows], np.float16),
     )

@@ -88,7 +88,7 @@ def _margin(
     low: NDArray[np.bool_],
     shift: float = 0,
 ) -> Matrix:
-    """``weights``, and an intercept that puts 0 ``shift`` above halfway between the two sides' medians."""
+    """``weights``, and an intercept: 0 is ``shift`` above the middle of the two sides' medians."""
     values = scaled @ weights.astype(np.float32)
     return np.append(weights, -(np.median(values[high]) + np.median(values[low])) / 2 - shift)
 

@@ -48,14 +48,17 @@ class FeatureCache:
         features: Features = {"dbfs": np.array([dbfs(hop) for hop in audio.reshape(-1, RATE)])}
         sound = hashlib.sha256(audio.tobytes()).digest()
         for name, version in self._versions.items():
-            own = [view for view in views if view.front_end == name]
+            # Views of one front end and window have the same features, so the first serves all.
+            firsts = {view.window_s: view for view in views[::-1] if view.front_end == name}
+            own = list(firsts.values())[::-1]
             shape = repr([(view.name, view.window_s, view.features) for view in own])
             key = hashlib.sha256(sound + (version + shape).encode()).hexdigest()
             if not (path := self._folder / f"{key}.npz").exists():
                 with replacing(path, durable=False) as draft:
                     np.savez(draft, allow_pickle=False, **_describe(self.front_ends, own, audio))
             with np.load(path) as file:
-                features |= dict(file)
+                rows = {view.window_s: file[view.name] for view in own}
+            features |= {v.name: rows[v.window_s] for v in views if v.front_end == name}
         return features
 
 

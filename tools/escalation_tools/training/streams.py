@@ -21,6 +21,7 @@ SHARES = {"anger": 0.4, "cheerful": 0.32, "calm": 0.08, "sound": 0.09, "talk+sou
 NATURAL_SHARE = 0.25
 NEAR_SILENCE_SHARE = 0.15
 LONGEST_TURN_S = 12
+LEAD_S, ROW_S = 10, 18
 LEAST_SPEECH_S = 0.8
 TICKS = 100
 """Labels in a second, before they are averaged."""
@@ -84,6 +85,11 @@ def incident_plan(random: Generator, kinds: dict[str, float]) -> list[Passage]:
     start = random.uniform(25, 40)
     end = start + random.uniform(20, 28)
     return [Passage("calm", 0, start), Passage(_draw(random, kinds), start, end)]
+
+
+def row_plan(random: Generator, kinds: dict[str, float]) -> list[Passage]:
+    """Just enough calm for the encoder's context, and then a row."""
+    return [Passage("calm", 0, LEAD_S), Passage("anger", LEAD_S, LEAD_S + ROW_S)]
 
 
 def _draw(random: Generator, kinds: dict[str, float]) -> str:
