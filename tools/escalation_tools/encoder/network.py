@@ -122,7 +122,9 @@ class Network(nn.Module):
                 for each in (weights("conv1"), weights("conv2"))
             )
             self.layers = nn.ModuleList(Layer(weights(f"layers.{i}")) for i in range(max(layers)))
-            positions = weights("embed_positions")["weight"].reshape(WHISPER_S, FRAMES, 2, -1).mean(2)
+            positions = (
+                weights("embed_positions")["weight"].reshape(WHISPER_S, FRAMES, 2, -1).mean(2)
+            )
         # Positions go round, so what a second attends to is always part of one clip, rotated.
         self.register_buffer("positions", positions[: max(context_s)].clone())
         self.width = positions.shape[2] * len(layers)

@@ -64,7 +64,7 @@ def build(
         result, figures["views"][view.name] = fit_view(view, view_recipe, *tables, recipe.seed)
         fitted.append(result)
 
-    views = [*(view for base in parts.bases for view in base.views), *_load(fitted)]
+    views = [*parts.kept, *_load(fitted)]
     learnt, judged = ([(s.labels, score(s.features, views)) for s in x] for x in (learn, judge))
     weighing = fit_weighing(recipe, list(map(weighing_of, parts.bases)), learnt, judged)
     weights = np.split(weighing.weights, len(views))

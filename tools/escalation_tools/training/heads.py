@@ -20,7 +20,8 @@ from escalation_tools.training.table import ANGRY, CHEERFUL, MIXED, Table
 
 BOUND = 3.0
 GATE_COMPLEXITY = 1e-3
-GATE_WINDOWS = 16_000
+GATE_ODDS = 5
+"""Windows of speech for each of other sound."""
 POWERS = (3.0, 5.0, 8.0, 12.0, 18.0, 25.0)
 DEGREE_SHARE = 0.1
 """Of the margin, for medium against high, so that it only breaks their tie."""
@@ -103,10 +104,10 @@ def _svm(margins: Matrix) -> LinearSVC:
 
 def _fit_gate(scaled: Matrix, table: Table, random: np.random.Generator) -> LinearSVC:
     """Unbalanced, so that doubt goes to speech: a gate shut on a row is the worse fault."""
-    plain = np.flatnonzero((table.speech_s == 0) | (table.speech_s >= LEAST_SPEECH_S))
-    rows = random.permutation(plain)[:GATE_WINDOWS]
-    if table.speech_s[rows].all():
+    others, spoken = np.flatnonzero(table.speech_s == 0), table.speech_s >= LEAST_SPEECH_S
+    if not len(others):
         raise DataError("no stream holds sound without speech: raise streams.learn")
+    rows = np.append(others, random.permutation(np.flatnonzero(spoken))[: GATE_ODDS * len(others)])
     gate = LinearSVC(C=GATE_COMPLEXITY, dual=False, tol=1e-2)
     return gate.fit(scaled[rows], np.sign(table.speech_s[rows]).astype(int))
 

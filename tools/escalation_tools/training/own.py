@@ -41,7 +41,7 @@ def build_own(
     recipe = ModelRecipe(
         name=out.resolve().name,
         summary=f"`open`, with a view of {view.front_end} features over {view.window_s} s that "
-        f"learnt from {len(pooled)} clips of {corpora}.",
+        f"learnt from {len(pooled)} clips ({corpora}).",
         base=["open"],
         views=[view],
         streams=StreamsRecipe(learn=options.streams, judge=max(12, options.streams // 4)),

@@ -4,6 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from escalation_monitor.common.files import replacing
 from escalation_monitor.detection.description import ViewSettings
 from escalation_monitor.detection.frontends.compare import contour_of
@@ -33,11 +35,14 @@ class Parts:
             elif network := feature_set(name).network(cache):
                 self.networks[network.name] = network
         self.features = FeatureCache(self.front_ends, self.lent | self.networks, cache)
+        self.kept = [view for base in self.bases for view in base.views]
+        for view in self.kept[1:]:  # A second gate could only shut out more speech.
+            view.gate, view.settings = None, replace(view.settings, gated=False)
         self.own = [self._view(view) for view in recipe.views]
 
     @property
     def views(self) -> list[ViewSettings]:
-        return [*(view for base in self.bases for view in base.description.views), *self.own]
+        return [*(view.settings for view in self.kept), *self.own]
 
     def _view(self, recipe: ViewRecipe) -> ViewSettings:
         names = self.features.front_ends[recipe.front_end].names
