@@ -79,7 +79,8 @@ def _baseline(speech: Samples) -> float:
 
 
 def _floor(speech: Samples) -> float:
-    with closing(Compare("ComParE_2016").stream({WINDOW_S: [0]})) as stream:
+    front_end = Compare("ComParE_2016")
+    with closing(front_end.stream({WINDOW_S: range(len(front_end.names))})) as stream:
         began = time.process_time()
         for hop in speech.reshape(-1, RATE):
             stream.push(hop)

@@ -15,6 +15,8 @@ from escalation_tools.training.material import Material, labelled, load_material
 from escalation_tools.training.recipe import ModelRecipe, StreamsRecipe, ViewRecipe
 
 CORPUS = "your clips"
+MARGIN = 1.25, 0.5
+"""Points added to the thresholds, since a few speakers understate how much other talk varies."""
 ENCODER = ViewRecipe(front_end="encoder", window_s=2, blocks=2)
 
 
@@ -44,6 +46,7 @@ def build_own(
         f"learnt from {len(pooled)} clips ({corpora}).",
         base=["open"],
         views=[view],
+        shift=MARGIN,
         streams=StreamsRecipe(learn=options.streams, judge=max(12, options.streams // 4)),
     )
     return build(recipe, replace(material, utterances=list(labelled(pooled))), out, options.cache)
