@@ -183,6 +183,7 @@ class Hub(Rooms):
         return Result()
 
     def _receive(self, topic: str, payload: bytes) -> None:
+        self._connected = True  # A connection may come and go between two ticks.
         device = topic.removeprefix(f"{self._prefix}/").partition("/")[0]
         # An empty payload only clears a retained topic, as when a room is renamed.
         if not payload or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", device):
